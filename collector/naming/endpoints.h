@@ -1,0 +1,51 @@
+/* Turns URLs, which clients choose, into a bounded set of endpoint names that hold no secrets. */
+#pragma once
+
+#include "storage/model.h"
+
+struct endpoint_rules {
+	char **routes; /* "/blog/{slug}", or with a star as the last segment */
+	size_t route_count;
+	char **parameters; /* query parameters that belong in the name */
+	size_t parameter_count;
+	char **ignored; /* patterns, like routes, of paths that are not counted */
+	size_t ignored_count;
+};
+
+/* NULL if `pattern` can be a route, else what is wrong with it. */
+const char *endpoint_pattern_problem(const char *pattern);
+
+struct endpoint_namer;
+
+/* Told of each route that the namer works out by itself. */
+typedef void endpoint_learned_fn(void *context, struct text *service, struct text *pattern);
+
+/* `rules` must outlive the namer. */
+struct endpoint_namer *endpoint_namer_new(const struct endpoint_rules *rules, endpoint_learned_fn *learned,
+                                          void *context);
+void endpoint_namer_free(struct endpoint_namer *namer);
+
+/* Gives back a route that `learned` was told of in an earlier run. */
+void endpoint_namer_restore(struct endpoint_namer *namer, const char *service, const char *pattern);
+
+/* As the client sent it. */
+struct request_line {
+	const char *method;
+	size_t method_length;
+	const char *uri;
+	size_t uri_length;
+	bool cut; /* the URI went on */
+};
+
+/* The caller owns one reference to each. */
+struct endpoint_name {
+	struct text *method;
+	struct text *endpoint; /* "GET /orders/{id}" */
+	struct text *path;     /* "/orders/17": no query string, and tokens masked */
+};
+
+bool endpoint_namer_ignores(const struct endpoint_namer *namer, const struct request_line *line);
+
+/* With a `status` of 0 the request is still running: it is named, but nothing is learned from it. */
+void endpoint_namer_name(struct endpoint_namer *namer, struct text *service, const struct request_line *line,
+                         int status, struct endpoint_name *ret);

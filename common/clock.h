@@ -1,0 +1,28 @@
+#pragma once
+
+#include <stdint.h>
+#include <time.h>
+
+#define NS_PER_US INT64_C(1000)
+#define NS_PER_MS INT64_C(1000000)
+#define NS_PER_S INT64_C(1000000000)
+#define US_PER_S INT64_C(1000000)
+
+static inline int64_t clock_read_ns(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return now.tv_sec * NS_PER_S + now.tv_nsec;
+}
+
+/* The clock of bpf_ktime_get_ns(). */
+static inline int64_t clock_monotonic_ns(void)
+{
+	return clock_read_ns(CLOCK_MONOTONIC);
+}
+
+static inline int64_t clock_unix_us(void)
+{
+	return clock_read_ns(CLOCK_REALTIME) / NS_PER_US;
+}

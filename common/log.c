@@ -1,0 +1,48 @@
+#include "common/log.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "common/utf8.h"
+
+#define LINE_BYTES_MAX 1024
+
+__attribute__((format(printf, 2, 0))) static void log_line(const char *level, const char *format,
+                                                           va_list arguments)
+{
+	char raw[LINE_BYTES_MAX];
+	char line[UTF8_REPAIRED_SIZE(LINE_BYTES_MAX)];
+
+	/* Lines quote names that watched processes chose. */
+	vsnprintf(raw, sizeof(raw), format, arguments);
+	utf8_repair(raw, strlen(raw), line);
+	fprintf(stderr, "phpapm: %s%s\n", level, line);
+}
+
+void log_info(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	log_line("", format, arguments);
+	va_end(arguments);
+}
+
+void log_warning(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	log_line("warning: ", format, arguments);
+	va_end(arguments);
+}
+
+void log_error(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	log_line("error: ", format, arguments);
+	va_end(arguments);
+}

@@ -1,0 +1,17 @@
+/*
+ * One line on standard error. A failure is logged once, by the code that knows its cause and its
+ * remedy; callers only pass the negative errno on.
+ */
+#pragma once
+
+void log_info(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void log_warning(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void log_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Logs an error and yields `error`: return log_failure(-ENOENT, "..."); */
+#define log_failure(error, ...) \
+	({ \
+		int error_ = (error); \
+		log_error(__VA_ARGS__); \
+		error_; \
+	})

@@ -1,0 +1,2 @@
+.PHONY: build-packages
+build-packages:

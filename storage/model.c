@@ -1,0 +1,174 @@
+#include "storage/model.h"
+
+#include <string.h>
+#include <xxhash.h>
+
+#include "common/memory.h"
+#include "common/utf8.h"
+
+/* Ids are stored, so this function is part of the format. */
+static uint64_t content_id(const void *bytes, size_t length, uint64_t seed)
+{
+	uint64_t id = XXH3_64bits_withSeed(bytes, length, seed);
+
+	return id ? id : 1;
+}
+
+static void hold(atomic_uint *references)
+{
+	atomic_fetch_add_explicit(references, 1, memory_order_relaxed);
+}
+
+/* Whether that was the last reference. */
+static bool release(atomic_uint *references)
+{
+	return atomic_fetch_sub_explicit(references, 1, memory_order_acq_rel) == 1;
+}
+
+struct text *text_new(const char *bytes, size_t length)
+{
+	CLEANUP(freep) char *repaired = memory_resize(NULL, UTF8_REPAIRED_SIZE(length), 1);
+	size_t repaired_length = utf8_repair(bytes, length, repaired);
+	struct text *text = memory_new(sizeof(*text) + repaired_length + 1);
+
+	memcpy(text->chars, repaired, repaired_length);
+	text->length = repaired_length;
+	text->id = content_id(repaired, repaired_length, 0);
+	atomic_init(&text->references, 1);
+	return text;
+}
+
+struct text *text_from(const char *string)
+{
+	return text_new(string, strlen(string));
+}
+
+struct text *text_ref(struct text *text)
+{
+	if (text)
+		hold(&text->references);
+	return text;
+}
+
+void text_unref(struct text *text)
+{
+	if (text && release(&text->references))
+		free(text);
+}
+
+struct stack *stack_new(const struct frame *frames, uint32_t depth)
+{
+	struct stack *stack = memory_new(sizeof(*stack) + depth * sizeof(*frames));
+
+	stack->id = 1;
+	for (uint32_t i = 0; i < depth; i++) {
+		uint64_t parts[] = {text_id(frames[i].function), text_id(frames[i].file), frames[i].line};
+
+		stack->frames[i] = frames[i];
+		text_ref(frames[i].function);
+		text_ref(frames[i].file);
+		stack->id = content_id(parts, sizeof(parts), stack->id);
+	}
+	stack->depth = depth;
+	atomic_init(&stack->references, 1);
+	return stack;
+}
+
+struct stack *stack_ref(struct stack *stack)
+{
+	if (stack)
+		hold(&stack->references);
+	return stack;
+}
+
+void stack_unref(struct stack *stack)
+{
+	if (!stack || !release(&stack->references))
+		return;
+	for (uint32_t i = 0; i < stack->depth; i++) {
+		text_unref(stack->frames[i].function);
+		text_unref(stack->frames[i].file);
+	}
+	free(stack);
+}
+
+struct series *series_new(struct text *service, struct text *version, struct text *endpoint)
+{
+	uint64_t parts[] = {text_id(service), text_id(version), text_id(endpoint)};
+	struct series *series = memory_new(sizeof(*series));
+
+	series->id = content_id(parts, sizeof(parts), 0);
+	series->service = text_ref(service);
+	series->version = text_ref(version);
+	series->endpoint = text_ref(endpoint);
+	atomic_init(&series->references, 1);
+	return series;
+}
+
+struct series *series_ref(struct series *series)
+{
+	if (series)
+		hold(&series->references);
+	return series;
+}
+
+void series_unref(struct series *series)
+{
+	if (!series || !release(&series->references))
+		return;
+	text_unref(series->service);
+	text_unref(series->version);
+	text_unref(series->endpoint);
+	free(series);
+}
+
+const char *time_kind_name(enum time_kind kind)
+{
+#define X(name) #name,
+	static const char *const names[] = {TIME_KINDS(X)};
+#undef X
+
+	return names[kind];
+}
+
+const char *outcome_name(enum outcome outcome)
+{
+	static const char *const names[] = {"ok", "error", "died"};
+
+	return names[outcome];
+}
+
+void request_free(struct request *request)
+{
+	if (!request)
+		return;
+	series_unref(request->series);
+	text_unref(request->method);
+	text_unref(request->host);
+	text_unref(request->path);
+	text_unref(request->trace_id);
+	text_unref(request->failure.class);
+	text_unref(request->failure.file);
+	stack_unref(request->failure.stack);
+	for (size_t i = 0; i < request->span_count; i++) {
+		text_unref(request->spans[i].name);
+		text_unref(request->spans[i].system);
+		text_unref(request->spans[i].peer);
+		stack_unref(request->spans[i].stack);
+	}
+	for (size_t i = 0; i < request->sample_count; i++)
+		stack_unref(request->samples[i].stack);
+	for (size_t i = 0; i < request->profile_count; i++)
+		stack_unref(request->profile[i].stack);
+	free(request->spans);
+	free(request->samples);
+	free(request->profile);
+	free(request);
+}
+
+uint64_t query_id(const struct text *system, const struct text *statement)
+{
+	uint64_t parts[] = {text_id(system), text_id(statement)};
+
+	return content_id(parts, sizeof(parts), 0);
+}

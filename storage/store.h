@@ -1,0 +1,25 @@
+/* The one interface to stored data. Failures to open are logged here, with their remedy. */
+#pragma once
+
+#include "storage/batch.h"
+
+struct store;
+
+struct store_limits {
+	int64_t retention_s;
+	int64_t size_bytes; /* the database and its WAL together */
+};
+
+/* For the one writer. Creates or migrates the database; leaves a file that is not ours untouched. */
+int store_open_writer(const char *path, const struct store_limits *limits, struct store **ret);
+void store_free(struct store *store);
+
+/* The number of the last batch written, or 0. */
+uint64_t store_last_batch(struct store *store);
+/* All or nothing. A number that was written before is accepted and changes nothing. */
+int store_add_batch(struct store *store, uint64_t number, const struct batch *batch);
+/* One bounded step of merging minutes into hours, retention and the size cap. Call it after each batch. */
+int store_maintain(struct store *store, int64_t now_unix_us);
+
+int store_each_route(struct store *store,
+                     void (*take)(void *context, const char *service, const char *pattern), void *context);
