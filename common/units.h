@@ -1,0 +1,13 @@
+/* Values as people type them. Each function returns 0, -EINVAL or -ERANGE, and logs nothing. */
+#pragma once
+
+#include <stdint.h>
+
+/* "90s", "1h30m", "1.5 hours", "7d", "20ms". A number needs a unit, unless it is 0. */
+int units_parse_duration_ns(const char *text, int64_t *ret);
+
+/* "512M", "1GiB", "2g", "1.5 GB", "4096". All multiples are of 1,024. */
+int units_parse_size_bytes(const char *text, int64_t *ret);
+
+/* Decimal digits alone, from `min` to `max`. */
+int units_parse_integer(const char *text, int64_t min, int64_t max, int64_t *ret);
