@@ -1,0 +1,46 @@
+/*
+ * A mergeable histogram of durations. Each power of two is cut into 64 buckets, so a percentile is exact
+ * below 128 us and within 0.8% above. A zeroed struct is an empty histogram.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct histogram {
+	int64_t count;
+	int64_t min_us; /* exact, like max_us; both are 0 while count is */
+	int64_t max_us;
+
+	/* Private: the counts of the buckets from `first` on. */
+	int64_t *buckets;
+	uint32_t first;
+	uint32_t length;
+};
+
+/* Frees what it holds and leaves it empty. Suits CLEANUP(). */
+void histogram_clear(struct histogram *histogram);
+
+/* A negative duration counts as 0. */
+void histogram_add(struct histogram *histogram, int64_t duration_us);
+void histogram_merge(struct histogram *into, const struct histogram *from);
+
+/* By nearest rank, for `percent` from 0 to 100; never outside min_us and max_us. -1 if it is empty. */
+int64_t histogram_percentile(const struct histogram *histogram, double percent);
+
+struct histogram_bucket {
+	int64_t low_us; /* both ends belong to the bucket */
+	int64_t high_us;
+	int64_t count;
+};
+
+/* The next bucket that is not empty, shortest first. Start with `*cursor` at 0. False at the end. */
+bool histogram_next(const struct histogram *histogram, size_t *cursor, struct histogram_bucket *ret);
+
+struct encoder;
+struct decoder;
+
+void histogram_encode(const struct histogram *histogram, struct encoder *encoder);
+/* Adds an encoded histogram to `into`. Bytes that are no histogram mark the decoder as failed. */
+void histogram_merge_encoded(struct histogram *into, struct decoder *decoder);
