@@ -1,0 +1,55 @@
+# `make lint` runs every check below; each is also a target of its own.
+
+LINT_CHECKS := lint-format lint-shell lint-python lint-php lint-js lint-warnings lint-tidy
+LINT_JOBS = -j$(shell nproc) --output-sync=target
+
+# The project's files whose names end in $(1).
+project_files = $(sort $(patsubst ./%,%,$(shell find . \( -name .git -o -name node_modules -o -path ./build \
+	-o -path './$(BUILD)' \) -prune -o -type f -name '*$(1)' -print)))
+
+.PHONY: lint $(LINT_CHECKS)
+
+lint:
+	@$(INSTALL_PACKAGES) build node lint
+	@$(MAKE) --no-print-directory --keep-going $(LINT_JOBS) $(LINT_CHECKS)
+
+lint-format:
+	@clang-format --dry-run --Werror $(call project_files,.c) $(call project_files,.h)
+
+lint-shell:
+	shellcheck .ci/run $(call project_files,.sh)
+
+lint-python:
+	$(PYTHON) -m flake8
+	$(PYTHON) -m mypy
+
+lint-php:
+	@for file in $(call project_files,.php); do \
+		report=$$(php8.2 -n -l $$file) || { echo "$$report"; exit 1; }; \
+	done
+
+lint-js: node_modules/.package-lock.json
+	npm run --silent lint
+
+# In a folder of its own, or objects that were built with warnings would pass as up to date.
+lint-warnings:
+	@$(MAKE) --no-print-directory --silent BUILD='$(BUILD)/lint' WERROR=1 CFLAGS=-O2 all lint-objects
+
+.PHONY: lint-objects
+lint-objects: $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard tests/unit/*.c))
+
+lint-tidy:
+	@$(MAKE) --no-print-directory --silent $(addprefix tidy/,$(call project_files,.c))
+
+# A second make, since GENERATED_HEADERS is only complete once every mk file is read.
+.PHONY: generated-headers
+generated-headers:
+	@$(MAKE) --no-print-directory --silent build-packages $(GENERATED_HEADERS)
+
+TIDY_FLAGS = $(BASE_FLAGS)
+tidy/bpf/%.bpf.c: TIDY_FLAGS = $(BPF_FLAGS)
+tidy/offsets/generator/%: TIDY_FLAGS += $(patsubst -I%,-isystem %,$(shell php-config8.2 --includes))
+
+# Even with --quiet, clang-tidy counts aloud the warnings that it hid in system headers.
+tidy/%: generated-headers
+	@report=$$(clang-tidy --quiet $* -- $(TIDY_FLAGS) 2>&1) || { echo "$$report"; exit 1; }
