@@ -1,0 +1,9 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Lattice\Http;
+
+final class NotFound extends \RuntimeException
+{
+}

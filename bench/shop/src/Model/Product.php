@@ -1,0 +1,23 @@
+<?php
+
+declare(strict_types=1);
+
+namespace App\Model;
+
+use Lattice\Database\Model;
+
+final class Product extends Model
+{
+    public const TABLE = 'products';
+
+    /** @return list<string> */
+    public function features(): array
+    {
+        return [$this->category, ...explode(',', $this->tags)];
+    }
+
+    public function rating(): float
+    {
+        return Review::query()->where('product_id', $this->id)->average('stars');
+    }
+}

@@ -1,0 +1,27 @@
+"""Real servers on loopback, in a scratch folder, for the demo, the tests and the benchmarks.
+
+    with Stack() as stack:
+        site = start_shop(stack, stack.start(MariaDB))
+        collector = stack.start(Collector, pids=[site.fpm.pid])
+        site.get("/products/7")
+        collector.api.wait_for_requests(1)
+
+Another kind of server is a subclass of Service.
+"""
+
+from .api import Api
+from .client import Response, fetch
+from .collector import PHPAPM, Collector
+from .fpm import Fpm
+from .mariadb import MariaDB
+from .service import REPOSITORY, Service, StackError, free_port, wait_until
+from .shop import start_shop
+from .site import Site, start_site
+from .stack import Stack, exit_on_signals
+from .wordpress import start_wordpress
+
+__all__ = [
+    "Api", "Collector", "Fpm", "MariaDB", "PHPAPM", "REPOSITORY", "Response", "Service", "Site", "Stack",
+    "StackError", "exit_on_signals", "fetch", "free_port", "start_shop", "start_site", "start_wordpress",
+    "wait_until",
+]

@@ -1,0 +1,38 @@
+"""`phpapm run`, watching only the processes that it is told to."""
+
+import os
+import re
+from pathlib import Path
+from typing import Sequence
+
+from .api import Api
+from .client import fetch
+from .processes import family
+from .service import REPOSITORY, Service
+
+PHPAPM = REPOSITORY / os.environ.get("PHPAPM_BUILD", "build") / "phpapm"
+
+SERVING = re.compile(r"serving on http://127\.0\.0\.1:(\d+)/")
+
+
+class Collector(Service):
+    api: Api
+
+    def __init__(self, folder: Path, pids: Sequence[int], flags: Sequence[str] = (), port: int = 0) -> None:
+        super().__init__(folder)
+        self.database = folder / "apm.db"
+        self._flags = ["--db", str(self.database), "--listen", f"127.0.0.1:{port}", *flags]
+        for pid in pids:
+            self._flags += ["--pid", str(pid)]
+
+    def start(self) -> None:
+        """Can be called again after stop(), and then goes on with the same database."""
+        earlier = len(self.log)
+        self.spawn([PHPAPM, "run", *self._flags])
+        serving = self.wait_for(lambda: SERVING.search(self.log, earlier), "phpapm to serve")
+        self.api = Api(int(serving[1]))
+        self.wait_for(lambda: fetch(self.api.port, "/readyz").status == 200, "phpapm to attach")
+
+    def pids(self) -> list[int]:
+        """The collector and its HTTP server."""
+        return family(self.pid)

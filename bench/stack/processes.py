@@ -1,0 +1,57 @@
+"""What /proc says about processes."""
+
+import contextlib
+from pathlib import Path
+
+
+def _status(pid: int) -> dict[str, str]:
+    """Empty if there is no such process."""
+    try:
+        lines = Path(f"/proc/{pid}/status").read_text(errors="replace").splitlines()
+    except (FileNotFoundError, ProcessLookupError):
+        return {}
+    return {name: value.strip() for name, _, value in (line.partition(":") for line in lines)}
+
+
+def all_pids() -> list[int]:
+    return [int(path.name) for path in Path("/proc").glob("[0-9]*")]
+
+
+def is_running(pid: int) -> bool:
+    return _status(pid).get("State", "X")[0] not in "XZ"
+
+
+def children(parent: int) -> list[int]:
+    return [pid for pid in all_pids() if _status(pid).get("PPid") == str(parent) and is_running(pid)]
+
+
+def family(pid: int) -> list[int]:
+    """A process and all its descendants."""
+    return [pid, *(member for child in children(pid) for member in family(child))]
+
+
+def cpu_s(pid: int) -> float:
+    """CPU time of the process's live threads, from the scheduler's exact count."""
+    total_ns = 0
+    for path in Path(f"/proc/{pid}/task").glob("*/schedstat"):
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            total_ns += int(path.read_text().split()[0])
+    return total_ns / 1e9
+
+
+def resident_bytes(pid: int) -> int:
+    return int(_status(pid)["VmRSS"].split()[0]) * 1024
+
+
+def bpf_objects(pid: int) -> dict[str, dict[int, dict[str, str]]]:
+    """The BPF objects that a process holds: by "prog", "map" and "link", then by id, their fdinfo."""
+    objects: dict[str, dict[int, dict[str, str]]] = {"prog": {}, "map": {}, "link": {}}
+    for path in Path(f"/proc/{pid}/fdinfo").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            pairs = (line.partition(":") for line in path.read_text().splitlines())
+            fields = {name: value.strip() for name, _, value in pairs}
+            # A link names its program too, so ask for links first.
+            kind = next((kind for kind in ("link", "prog", "map") if f"{kind}_id" in fields), None)
+            if kind:
+                objects[kind][int(fields[f"{kind}_id"])] = fields
+    return objects
