@@ -1,15 +1,20 @@
 /* The HTTP process: `phpapm serve`, and the child that `phpapm run` starts. */
 #pragma once
 
+#include <stddef.h>
+
 struct server_config {
 	const char *db_path;
 	int listen_fd;     /* bound and listening */
 	int link_fd;       /* to the collector (common/link.h), or -1 if there is none */
 	const char *token; /* what clients must present, or NULL */
+	/* Names to answer to without a token, besides addresses, localhost and the machine's own name. */
+	const char *const *allowed_hosts;
+	size_t allowed_host_count;
 };
 
 /*
  * Opens the store, gives up root and every capability, and serves until SIGINT, SIGTERM or the end of the
- * link. Returns 0, or a negative errno that it has logged.
+ * link. Returns 0, or a negative errno that it has logged. It closes neither descriptor.
  */
 int server_run(const struct server_config *config);

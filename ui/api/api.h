@@ -1,0 +1,20 @@
+/* The routes under /api/v1/, as docs/openapi.yaml describes them. */
+#pragma once
+
+#include "ui/api/reader_pool.h"
+#include "ui/http/exchange.h"
+#include "ui/link_client.h"
+
+#define API_PREFIX "/api/v1/"
+
+struct api {
+	struct reader_pool *readers;
+	struct link_client *link;
+	int64_t started_ns; /* on clock_monotonic_ns() */
+};
+
+/* The request's path starts with API_PREFIX, and its sender is allowed to ask. */
+void api_handle(const struct api *api, const struct http_request *request, struct http_reply *reply);
+
+/* For /readyz. */
+void api_readiness(const struct api *api, struct http_reply *reply);

@@ -1,0 +1,90 @@
+#include "ui/api/call.h"
+
+#include <errno.h>
+
+#include "common/memory.h"
+
+int call_take_reader(struct call *call)
+{
+	call->reader = reader_pool_take(call->api->readers, call->filter.deadline_ns);
+	if (!call->reader)
+		return http_reply_error(call->reply, HTTP_UNAVAILABLE,
+		                        "the server is busy with other queries: try again shortly");
+	return 0;
+}
+
+int call_check_read(struct call *call, int error)
+{
+	if (!error)
+		return 0;
+	if (error == -ETIMEDOUT)
+		return http_reply_error(call->reply, HTTP_UNAVAILABLE,
+		                        "the query took too long: choose a shorter range, or one service");
+	return http_reply_error(call->reply, error == -EBUSY ? HTTP_UNAVAILABLE : HTTP_INTERNAL_ERROR,
+	                        "the database could not be read: %s", reader_error(call->reader));
+}
+
+int call_check_request_read(struct call *call, int error, const char *id)
+{
+	if (error == -ENOENT)
+		return http_reply_error(call->reply, HTTP_NOT_FOUND,
+		                        "there is no request \"%.40s\": its detail may have expired", id);
+	return call_check_read(call, error);
+}
+
+int call_is_lossy(struct call *call, bool *ret)
+{
+	CLEANUP(result_freep) struct loss_list *losses = NULL;
+	int error = call_check_read(call, reader_losses(call->reader, &call->filter, &losses));
+
+	*ret = !error && losses->count > 0;
+	return error;
+}
+
+FILE *call_output(struct call *call, const char *content_type)
+{
+	call->reply->content_type = content_type;
+	call->out = open_memstream(&call->body, &call->body_bytes);
+	if (!call->out)
+		abort(); /* out of memory: see common/memory.h */
+	return call->out;
+}
+
+int call_begin_json(struct call *call, json_t *members, struct json_writer *ret)
+{
+	bool lossy;
+	int error = call_is_lossy(call, &lossy);
+
+	if (error) {
+		json_decref(members);
+		return error;
+	}
+	json_object_set_new(members, "from", json_from_time(call->filter.from_unix_us));
+	json_object_set_new(members, "to", json_from_time(call->filter.to_unix_us));
+	json_object_set_new(members, "lossy", json_boolean(lossy));
+	*ret = json_writer_begin(call_output(call, "application/json"), members);
+	return 0;
+}
+
+int call_begin_list(struct call *call, const char *name, bool truncated, struct json_writer *ret)
+{
+	int error = call_begin_json(call, json_pack("{s:b}", "truncated", truncated), ret);
+
+	if (!error)
+		json_writer_list(ret, name);
+	return error;
+}
+
+void call_finish(struct call *call, int error)
+{
+	reader_pool_return(call->api->readers, TAKE(call->reader));
+	if (!call->out)
+		return;
+	if (fclose(call->out) != 0)
+		error = http_reply_error(call->reply, HTTP_INTERNAL_ERROR,
+		                         "the answer did not fit in memory");
+	if (error)
+		free(call->body);
+	else
+		http_reply_body(call->reply, call->reply->content_type, call->body, call->body_bytes);
+}

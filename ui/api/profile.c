@@ -1,0 +1,67 @@
+#include "ui/formats/profile.h"
+
+#include "common/memory.h"
+#include "ui/api/params.h"
+
+static int read_format(struct call *call, const struct profile_format **ret)
+{
+	const char *name = param_text(call, "format");
+
+	*ret = profile_format_find(name ? name : "json");
+	if (!*ret) {
+		CLEANUP(freep) char *names = profile_format_names();
+		CLEANUP(freep) char *expected = memory_printf("one of %s", names);
+
+		return param_refuse(call, "format", expected);
+	}
+	return 0;
+}
+
+static int read_profile(struct call *call, struct profile **ret, bool *ret_lossy)
+{
+	uint64_t id = 0;
+	int error = param_id(call, "request", &id);
+
+	if (error)
+		return error;
+	if (id) {
+		error = reader_request_profile(call->reader, id, call->filter.deadline_ns, ret);
+		return call_check_request_read(call, error, param_text(call, "request"));
+	}
+	error = call_is_lossy(call, ret_lossy);
+	return error ? error : call_check_read(call, reader_profile(call->reader, &call->filter, ret));
+}
+
+static char *make_title(const struct call *call)
+{
+	const struct filter *filter = &call->filter;
+	const char *service = filter->service ? filter->service : "All services";
+
+	if (param_text(call, "request"))
+		return memory_printf("Request %s", param_text(call, "request"));
+	return filter->endpoint ? memory_printf("%s: %s", service, filter->endpoint)
+	                        : memory_copy_string(service);
+}
+
+int api_profile(struct call *call)
+{
+	CLEANUP(result_freep) struct profile *profile = NULL;
+	CLEANUP(freep) char *title = make_title(call);
+	struct profile_document document = {.title = title};
+	const struct profile_format *format;
+	bool wall;
+	int error = read_format(call, &format);
+
+	if (!error)
+		error = param_either(call, "kind", "cpu", "wall", &wall);
+	if (!error)
+		error = read_profile(call, &profile, &document.lossy);
+	if (error)
+		return error;
+	document.profile = profile;
+	document.kind = wall ? PROFILE_WALL : PROFILE_CPU;
+	/* Not every format has a place for this. */
+	http_reply_header(call->reply, "Phpapm-Lossy", document.lossy ? "true" : "false");
+	format->write(call_output(call, format->content_type), &document);
+	return 0;
+}

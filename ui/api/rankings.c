@@ -1,0 +1,88 @@
+/* The lists that are summed from rollups. */
+#include "common/clock.h"
+#include "common/memory.h"
+#include "ui/api/call.h"
+
+static json_t *endpoint_json(const struct endpoint_row *row)
+{
+	json_t *object = json_pack("{s:s, s:s}", "service", row->service, "name", row->name);
+
+	return json_with_request_totals(object, &row->totals);
+}
+
+int api_endpoints(struct call *call)
+{
+	CLEANUP(result_freep) struct endpoint_list *list = NULL;
+	struct json_writer writer;
+	int error = call_check_read(call, reader_endpoints(call->reader, &call->filter, &list));
+
+	if (!error)
+		error = call_begin_list(call, "endpoints", list->truncated, &writer);
+	if (error)
+		return error;
+	for (size_t i = 0; i < list->count; i++)
+		json_writer_row(&writer, endpoint_json(&list->rows[i]));
+	json_writer_end(&writer);
+	return 0;
+}
+
+static json_t *query_json(const struct query_row *row)
+{
+	json_t *object = json_pack("{s:o, s:s, s:s}", "id", json_from_id(row->id), "system", row->system,
+	                           "text", row->text);
+	json_t *callers = json_array();
+
+	for (size_t i = 0; i < row->caller_count; i++) {
+		json_t *caller = json_from_frame(&row->callers[i].frame);
+
+		json_object_set_new(caller, "count", json_integer(row->callers[i].count));
+		json_object_set_new(caller, "total_us", json_integer(row->callers[i].total_us));
+		json_array_append_new(callers, caller);
+	}
+	json_with_durations(object, &row->totals);
+	json_object_set_new(object, "callers", callers);
+	json_object_set_new(object, "callers_truncated", json_boolean(row->callers_truncated));
+	return object;
+}
+
+int api_queries(struct call *call)
+{
+	CLEANUP(result_freep) struct query_list *list = NULL;
+	struct json_writer writer;
+	int error = call_check_read(call, reader_queries(call->reader, &call->filter, &list));
+
+	if (!error)
+		error = call_begin_list(call, "queries", list->truncated, &writer);
+	if (error)
+		return error;
+	for (size_t i = 0; i < list->count; i++)
+		json_writer_row(&writer, query_json(&list->rows[i]));
+	json_writer_end(&writer);
+	return 0;
+}
+
+static json_t *service_json(const struct service_row *row)
+{
+	json_t *object = json_pack("{s:s, s:s?}", "name", row->service, "version", row->version);
+
+	json_object_set_new(object, "count", json_integer(row->request_count));
+	json_object_set_new(object, "first", json_from_time(row->first_unix_s * US_PER_S));
+	json_object_set_new(object, "last", json_from_time(row->last_unix_s * US_PER_S));
+	return object;
+}
+
+int api_services(struct call *call)
+{
+	CLEANUP(result_freep) struct service_list *list = NULL;
+	struct json_writer writer;
+	int error = call_check_read(call, reader_services(call->reader, &call->filter, &list));
+
+	if (!error)
+		error = call_begin_list(call, "services", list->truncated, &writer);
+	if (error)
+		return error;
+	for (size_t i = 0; i < list->count; i++)
+		json_writer_row(&writer, service_json(&list->rows[i]));
+	json_writer_end(&writer);
+	return 0;
+}

@@ -1,0 +1,169 @@
+/* The requests that were kept in detail. */
+#include <ctype.h>
+#include <errno.h>
+#include <string.h>
+
+#include "common/memory.h"
+#include "ui/api/params.h"
+
+#define TRACE_ID_DIGITS 32
+
+static json_t *failure_json(const struct failure *failure)
+{
+	json_t *object;
+
+	if (!failure->class)
+		return json_null();
+	object = json_object();
+	json_object_set_new(object, "class", json_from_text(failure->class));
+	json_object_set_new(object, "file", json_from_text(failure->file));
+	json_object_set_new(object, "line", json_from_nonzero(failure->line));
+	json_object_set_new(object, "stack", json_from_stack(failure->stack));
+	return object;
+}
+
+static json_t *request_json(const struct request *request)
+{
+	json_t *object = json_object();
+
+	json_object_set_new(object, "id", json_from_id(request->id));
+	json_object_set_new(object, "service", json_from_text(request->series->service));
+	json_object_set_new(object, "version", json_from_text(request->series->version));
+	json_object_set_new(object, "endpoint", json_from_text(request->series->endpoint));
+	json_object_set_new(object, "method", json_from_text(request->method));
+	json_object_set_new(object, "host", json_from_text(request->host));
+	json_object_set_new(object, "path", json_from_text(request->path));
+	json_object_set_new(object, "trace_id", json_from_text(request->trace_id));
+	json_object_set_new(object, "pid", json_from_nonzero(request->pid));
+	json_object_set_new(object, "status", json_from_nonzero(request->status));
+	json_object_set_new(object, "signal", json_from_nonzero(request->signal));
+	json_object_set_new(object, "outcome", json_string(outcome_name(request->outcome)));
+	json_object_set_new(object, "start", json_from_time(request->start_unix_us));
+	json_object_set_new(object, "response_us", json_integer(request->response_us));
+	json_object_set_new(object, "wall_us", json_integer(request->wall_us));
+	json_object_set_new(object, "partial", json_boolean(request->partial));
+	json_object_set_new(object, "time_us",
+	                    request->has_time ? json_from_time_split(request->time_us) : json_null());
+	json_object_set_new(object, "memory_peak_bytes", json_from_nonzero(request->memory_peak_bytes));
+	json_object_set_new(object, "error", failure_json(&request->failure));
+	return object;
+}
+
+static json_t *span_json(const struct span *span)
+{
+	json_t *object = json_object();
+
+	json_object_set_new(object, "kind", json_string(time_kind_name(span->kind)));
+	json_object_set_new(object, "source", json_string(span->source == SPAN_CALL ? "call" : "wait"));
+	json_object_set_new(object, "name", json_from_text(span->name));
+	json_object_set_new(object, "system", json_from_text(span->system));
+	json_object_set_new(object, "query",
+	                    json_from_id(span->system ? query_id(span->system, span->name) : 0));
+	json_object_set_new(object, "peer", json_from_text(span->peer));
+	json_object_set_new(object, "start_us", json_integer(span->start_us));
+	json_object_set_new(object, "duration_us", json_integer(span->duration_us));
+	json_object_set_new(object, "stack", json_from_stack(span->stack));
+	return object;
+}
+
+static json_t *sample_json(const struct sample *sample)
+{
+	return json_pack("{s:I, s:o}", "at_us", (json_int_t)sample->at_us, "stack",
+	                 json_from_stack(sample->stack));
+}
+
+static int read_outcomes(struct call *call, unsigned *ret)
+{
+	const char *text = param_text(call, "outcome");
+	CLEANUP(freep) char *names = text ? memory_copy_string(text) : NULL;
+
+	for (char *rest = names; rest;) {
+		const char *name = strsep(&rest, ",");
+		int outcome = 0;
+
+		while (outcome < OUTCOME_COUNT && strcmp(name, outcome_name(outcome)) != 0)
+			outcome++;
+		if (outcome == OUTCOME_COUNT)
+			return param_refuse(call, "outcome",
+			                    "ok, error or died, or several with commas between");
+		*ret |= 1U << outcome;
+	}
+	return 0;
+}
+
+/* `trace_id` is the room for which->trace_id. */
+static int read_request_filter(struct call *call, struct request_filter *which,
+                               char trace_id[static TRACE_ID_DIGITS + 1])
+{
+	const char *trace_text = param_text(call, "trace_id");
+	bool slowest;
+	int error = param_either(call, "order", "newest", "slowest", &slowest);
+
+	if (!error)
+		error = param_integer(call, "min_us", 0, &which->min_us);
+	if (!error)
+		error = param_integer(call, "max_us", 1, &which->max_us);
+	if (!error)
+		error = read_outcomes(call, &which->outcomes);
+	which->order = slowest ? REQUESTS_SLOWEST : REQUESTS_NEWEST;
+	if (error || !trace_text)
+		return error;
+	if (!is_hex(trace_text, TRACE_ID_DIGITS))
+		return param_refuse(call, "trace_id", "32 hexadecimal digits");
+	for (size_t i = 0; i <= TRACE_ID_DIGITS; i++)
+		trace_id[i] = tolower((unsigned char)trace_text[i]);
+	which->trace_id = trace_id;
+	return 0;
+}
+
+int api_requests(struct call *call)
+{
+	CLEANUP(result_freep) struct request_list *list = NULL;
+	struct request_filter which = {0};
+	char trace_id[TRACE_ID_DIGITS + 1];
+	struct json_writer writer;
+	int error = read_request_filter(call, &which, trace_id);
+
+	if (!error)
+		error = call_check_read(call, reader_requests(call->reader, &call->filter, &which, &list));
+	if (!error)
+		error = call_begin_list(call, "requests", list->truncated, &writer);
+	if (error)
+		return error;
+	for (size_t i = 0; i < list->count; i++)
+		json_writer_row(&writer, request_json(list->rows[i]));
+	json_writer_end(&writer);
+	return 0;
+}
+
+static void write_request(FILE *out, const struct request *request)
+{
+	json_t *members = request_json(request);
+	struct json_writer writer;
+
+	json_object_set_new(members, "spans_dropped", json_integer(request->spans_dropped));
+	json_object_set_new(members, "truncated", json_boolean(request->spans_dropped > 0));
+	writer = json_writer_begin(out, members);
+	json_writer_list(&writer, "spans");
+	for (size_t i = 0; i < request->span_count; i++)
+		json_writer_row(&writer, span_json(&request->spans[i]));
+	json_writer_list(&writer, "samples");
+	for (size_t i = 0; i < request->sample_count; i++)
+		json_writer_row(&writer, sample_json(&request->samples[i]));
+	json_writer_end(&writer);
+}
+
+int api_request(struct call *call)
+{
+	struct request *request = NULL;
+	uint64_t id;
+	int error = -ENOENT;
+
+	if (id_parse(call->path_id, &id))
+		error = reader_request(call->reader, id, call->filter.deadline_ns, &request);
+	if (error)
+		return call_check_request_read(call, error, call->path_id);
+	write_request(call_output(call, "application/json"), request);
+	request_free(request);
+	return 0;
+}

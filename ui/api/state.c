@@ -1,0 +1,157 @@
+/* How things stand now: what the collector says of itself, and what this process can see. */
+#include <errno.h>
+
+#include "common/clock.h"
+#include "common/memory.h"
+#include "storage/losses.h"
+#include "ui/api/call.h"
+
+static const char *collector_state(int link_error)
+{
+	if (link_error == -ENOTCONN)
+		return "absent";
+	return link_error ? "stalled" : "running";
+}
+
+static int refuse_stalled(struct http_reply *reply)
+{
+	return http_reply_error(reply, HTTP_UNAVAILABLE,
+	                        "the collector does not answer: it is stopped, starting or short of CPU");
+}
+
+void api_readiness(const struct api *api, struct http_reply *reply)
+{
+	json_auto_t *answer = NULL;
+	int error = link_client_ask(api->link, "ready", &answer);
+
+	/* Without a collector there is nothing to wait for. */
+	if (error == -ENOTCONN || json_is_true(json_object_get(answer, "ready")))
+		http_reply_json(reply, json_pack("{s:b}", "ready", true));
+	else if (error)
+		refuse_stalled(reply);
+	else
+		http_reply_error(reply, HTTP_UNAVAILABLE, "the collector is still attaching to PHP");
+}
+
+int api_targets(struct call *call)
+{
+	json_auto_t *answer = NULL;
+	int error = link_client_ask(call->api->link, "targets", &answer);
+	const struct filter *filter = &call->filter;
+	json_auto_t *service = filter->service ? json_string_nocheck(filter->service) : NULL;
+	json_t *targets;
+	json_t *target;
+	bool truncated = false;
+	size_t i;
+
+	if (error && error != -ENOTCONN)
+		return refuse_stalled(call->reply);
+	targets = json_array();
+	json_array_foreach(json_object_get(answer, "targets"), i, target) {
+		if (service && !json_equal(service, json_object_get(target, "service")))
+			continue;
+		if (filter->limit && json_array_size(targets) == filter->limit)
+			truncated = true;
+		else
+			json_array_append(targets, target);
+	}
+	http_reply_json(call->reply, json_pack("{s:s, s:b, s:o}", "collector", collector_state(error),
+	                                       "truncated", truncated, "targets", targets));
+	return 0;
+}
+
+/* 0 if unknown. */
+static int64_t resident_bytes(void)
+{
+	CLEANUP(fclosep) FILE *file = fopen("/proc/self/statm", "re");
+	long long pages;
+
+	if (!file || fscanf(file, "%*s %lld", &pages) != 1)
+		return 0;
+	return pages * sysconf(_SC_PAGESIZE);
+}
+
+static json_t *server_json(const struct api *api)
+{
+	json_t *server = json_object();
+
+	json_object_set_new(server, "pid", json_integer(getpid()));
+	json_object_set_new(server, "uptime_s",
+	                    json_integer((clock_monotonic_ns() - api->started_ns) / NS_PER_S));
+	json_object_set_new(server, "cpu_us",
+	                    json_integer(clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) / NS_PER_US));
+	json_object_set_new(server, "memory_bytes", json_from_nonzero(resident_bytes()));
+	return server;
+}
+
+/* Whatever else the collector says of itself passes through. */
+static json_t *collector_json(json_t *answer, int link_error)
+{
+	json_t *collector = json_pack("{s:s, s:n, s:n, s:n, s:n}", "state", collector_state(link_error),
+	                              "pid", "uptime_s", "cpu_us", "memory_bytes");
+
+	json_object_update(collector, answer);
+	json_object_del(collector, "losses");
+	return collector;
+}
+
+static json_t *store_json(const struct store_usage *usage)
+{
+	json_t *store = json_object();
+
+	json_object_set_new(store, "disk_bytes", json_integer(usage->size_bytes));
+	json_object_set_new(store, "oldest", json_from_time(usage->oldest_unix_s * US_PER_S));
+	json_object_set_new(store, "newest", json_from_time(usage->newest_unix_s * US_PER_S));
+	json_object_set_new(store, "oldest_request", json_from_time(usage->oldest_request_unix_s * US_PER_S));
+	return store;
+}
+
+static json_t *losses_json(const struct loss_list *list)
+{
+	json_t *losses = json_object();
+
+	for (size_t i = 0; i < list->count; i++)
+		json_object_set_new(losses, list->rows[i].cause, json_integer(list->rows[i].count));
+	return losses;
+}
+
+static json_t *loss_meanings_json(void)
+{
+	json_t *meanings = json_object();
+
+#define X(name, meaning) json_object_set_new(meanings, #name, json_string(meaning));
+	LOSSES(X)
+#undef X
+	return meanings;
+}
+
+int api_status(struct call *call)
+{
+	CLEANUP(result_freep) struct loss_list *stored = NULL;
+	json_auto_t *answer = NULL;
+	int link_error = link_client_ask(call->api->link, "status", &answer);
+	json_t *live_losses = json_object_get(answer, "losses");
+	struct store_usage usage;
+	struct json_writer writer;
+	json_t *members;
+	int error = call_take_reader(call);
+
+	call->filter.limit = 0;
+	if (!error)
+		error = call_check_read(call, reader_usage(call->reader, call->filter.deadline_ns, &usage));
+	if (!error)
+		error = call_check_read(call, reader_losses(call->reader, &call->filter, &stored));
+	if (error)
+		return error;
+	members = json_pack("{s:s}", "version", PHPAPM_VERSION);
+	json_object_set_new(members, "collector", collector_json(answer, link_error));
+	json_object_set_new(members, "server", server_json(call->api));
+	json_object_set_new(members, "store", store_json(&usage));
+	json_object_set_new(members, "losses", live_losses ? json_incref(live_losses) : losses_json(stored));
+	json_object_set_new(members, "range_losses", losses_json(stored));
+	json_object_set_new(members, "loss_meanings", loss_meanings_json());
+	error = call_begin_json(call, members, &writer);
+	if (!error)
+		json_writer_end(&writer);
+	return error;
+}

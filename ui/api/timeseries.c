@@ -1,0 +1,103 @@
+#include <sys/param.h>
+
+#include "common/clock.h"
+#include "common/memory.h"
+#include "ui/api/params.h"
+
+/* About as many as a chart has room for, when the client names no step. */
+#define DEFAULT_STEP_COUNT 120
+#define MINUTE_US (60 * US_PER_S)
+
+/* The time that the counts can have come from. */
+struct coverage {
+	int64_t from_unix_us;
+	int64_t to_unix_us;
+};
+
+static struct coverage find_coverage(const struct call *call, const struct store_usage *usage)
+{
+	/* Rollups count whole, so the range grows to whole minutes. */
+	int64_t from_unix_us = call->filter.from_unix_us / MINUTE_US * MINUTE_US;
+	int64_t to_unix_us = roundup(call->filter.to_unix_us, MINUTE_US);
+
+	if (!usage->oldest_unix_s)
+		return (struct coverage){0};
+	return (struct coverage){
+		.from_unix_us = MAX(from_unix_us, usage->oldest_unix_s * US_PER_S),
+		.to_unix_us = MIN(to_unix_us, call->now_unix_us),
+	};
+}
+
+/* A step that has only begun is not a drop in traffic, and one before the first data is unknown. */
+static json_t *rate_json(int64_t count, int64_t from_unix_us, int64_t to_unix_us, struct coverage coverage)
+{
+	int64_t covered_us = MIN(to_unix_us, coverage.to_unix_us) - MAX(from_unix_us, coverage.from_unix_us);
+
+	return covered_us > 0 ? json_real((double)count * US_PER_S / (double)covered_us) : json_null();
+}
+
+static json_t *point_json(const struct timeseries_point *point, int64_t step_s, struct coverage coverage)
+{
+	int64_t start_unix_us = point->start_unix_s * US_PER_S;
+	json_t *rate =
+		rate_json(point->totals.count, start_unix_us, start_unix_us + step_s * US_PER_S, coverage);
+	/* The first step can start at the epoch, which would read as unknown. */
+	json_t *start = json_from_time(MAX(start_unix_us, US_PER_S));
+
+	return json_with_request_totals(json_pack("{s:o, s:o}", "start", start, "rate", rate),
+	                                &point->totals);
+}
+
+static json_t *summary_json(const struct timeseries *series, struct coverage coverage)
+{
+	struct totals sum = {0};
+	json_t *summary;
+
+	for (size_t i = 0; i < series->count; i++) {
+		const struct totals *totals = &series->points[i].totals;
+
+		sum.count += totals->count;
+		sum.errors += totals->errors;
+		sum.total_us += totals->total_us;
+		sum.timed_count += totals->timed_count;
+		sum.memory_peak_bytes = MAX(sum.memory_peak_bytes, totals->memory_peak_bytes);
+		for (int kind = 0; kind < TIME_KIND_COUNT; kind++)
+			sum.time_us[kind] += totals->time_us[kind];
+		histogram_merge(&sum.latency, &totals->latency);
+	}
+	summary = json_pack("{s:o}", "rate", rate_json(sum.count, 0, INT64_MAX, coverage));
+	json_with_request_totals(summary, &sum);
+	histogram_clear(&sum.latency);
+	return summary;
+}
+
+int api_timeseries(struct call *call)
+{
+	CLEANUP(result_freep) struct timeseries *series = NULL;
+	const struct filter *filter = &call->filter;
+	int64_t step_s = (filter->to_unix_us - filter->from_unix_us) / US_PER_S / DEFAULT_STEP_COUNT;
+	struct store_usage usage;
+	struct coverage coverage;
+	struct json_writer writer;
+	json_t *members;
+	int error = param_seconds(call, "step", &step_s);
+
+	if (!error)
+		error = call_check_read(call,
+		                        reader_timeseries(call->reader, filter, MAX(step_s, 1), &series));
+	if (!error)
+		error = call_check_read(call, reader_usage(call->reader, filter->deadline_ns, &usage));
+	if (error)
+		return error;
+	coverage = find_coverage(call, &usage);
+	members = json_pack("{s:I, s:o}", "step_s", (json_int_t)series->step_s, "summary",
+	                    summary_json(series, coverage));
+	error = call_begin_json(call, members, &writer);
+	if (error)
+		return error;
+	json_writer_list(&writer, "points");
+	for (size_t i = 0; i < series->count; i++)
+		json_writer_row(&writer, point_json(&series->points[i], series->step_s, coverage));
+	json_writer_end(&writer);
+	return 0;
+}

@@ -1,0 +1,119 @@
+#include "ui/formats/json.h"
+
+#include <inttypes.h>
+
+#include "ui/formats/times.h"
+
+json_t *json_from_text(const struct text *text)
+{
+	return text ? json_string(text->chars) : json_null();
+}
+
+json_t *json_from_id(uint64_t id)
+{
+	return id ? json_sprintf("%016" PRIx64, id) : json_null();
+}
+
+json_t *json_from_time(int64_t unix_us)
+{
+	char text[TIME_TEXT_SIZE];
+
+	if (!unix_us)
+		return json_null();
+	time_format(unix_us, text);
+	return json_string(text);
+}
+
+json_t *json_from_nonzero(int64_t number)
+{
+	return number ? json_integer(number) : json_null();
+}
+
+json_t *json_from_frame(const struct frame *frame)
+{
+	return json_pack("{s:o, s:o, s:o}", "function", json_from_text(frame->function), "file",
+	                 json_from_text(frame->file), "line", json_from_nonzero(frame->line));
+}
+
+json_t *json_from_stack(const struct stack *stack)
+{
+	json_t *frames;
+
+	if (!stack)
+		return json_null();
+	frames = json_array();
+	for (uint32_t i = 0; i < stack->depth; i++)
+		json_array_append_new(frames, json_from_frame(&stack->frames[i]));
+	return frames;
+}
+
+json_t *json_from_time_split(const int64_t time_us[static TIME_KIND_COUNT])
+{
+	json_t *split = json_object();
+
+	for (int kind = 0; kind < TIME_KIND_COUNT; kind++)
+		json_object_set_new(split, time_kind_name(kind), json_integer(time_us[kind]));
+	return split;
+}
+
+static json_t *percentile(const struct histogram *latency, double percent)
+{
+	return latency->count ? json_integer(histogram_percentile(latency, percent)) : json_null();
+}
+
+json_t *json_with_durations(json_t *object, const struct totals *totals)
+{
+	const struct histogram *latency = &totals->latency;
+
+	json_object_set_new(object, "count", json_integer(totals->count));
+	json_object_set_new(object, "total_us", json_integer(totals->total_us));
+	json_object_set_new(object, "p50_us", percentile(latency, 50));
+	json_object_set_new(object, "p95_us", percentile(latency, 95));
+	json_object_set_new(object, "p99_us", percentile(latency, 99));
+	json_object_set_new(object, "max_us", latency->count ? json_integer(latency->max_us) : json_null());
+	return object;
+}
+
+json_t *json_with_request_totals(json_t *object, const struct totals *totals)
+{
+	json_with_durations(object, totals);
+	json_object_set_new(object, "errors", json_integer(totals->errors));
+	json_object_set_new(object, "time_us",
+	                    totals->timed_count ? json_from_time_split(totals->time_us) : json_null());
+	json_object_set_new(object, "timed_count", json_integer(totals->timed_count));
+	json_object_set_new(object, "memory_peak_bytes", json_from_nonzero(totals->memory_peak_bytes));
+	return object;
+}
+
+struct json_writer json_writer_begin(FILE *out, json_t *members)
+{
+	fputc('{', out);
+	json_dumpf(members, out, JSON_FLAGS | JSON_EMBED);
+	json_decref(members);
+	return (struct json_writer){.out = out};
+}
+
+void json_writer_list(struct json_writer *writer, const char *name)
+{
+	fprintf(writer->out, "%s,\"%s\":[", writer->list_is_open ? "]" : "", name);
+	writer->list_is_open = true;
+	writer->list_is_empty = true;
+}
+
+void json_writer_row(struct json_writer *writer, json_t *row)
+{
+	if (!writer->list_is_empty)
+		fputc(',', writer->out);
+	writer->list_is_empty = false;
+	/* jansson makes no value of a string that is not UTF-8, which only a damaged store can hold. */
+	if (row)
+		json_dumpf(row, writer->out, JSON_FLAGS);
+	else
+		fputs("null", writer->out);
+	json_decref(row);
+}
+
+void json_writer_end(struct json_writer *writer)
+{
+	fputs(writer->list_is_open ? "]}" : "}", writer->out);
+}

@@ -1,0 +1,42 @@
+/*
+ * The data model as JSON. What is unknown becomes null.
+ *
+ * A jansson tree is ten times the size of its text, so long lists are written one row at a time.
+ */
+#pragma once
+
+#include <jansson.h>
+#include <stdio.h>
+
+#include "storage/reader.h"
+
+/* Six digits are enough for rates, and spare them the noise of binary fractions. */
+#define JSON_FLAGS (JSON_COMPACT | JSON_REAL_PRECISION(6))
+
+/* These give null for NULL and for 0. */
+json_t *json_from_text(const struct text *text);
+json_t *json_from_id(uint64_t id);
+json_t *json_from_time(int64_t unix_us);
+json_t *json_from_nonzero(int64_t number);
+json_t *json_from_stack(const struct stack *stack);
+
+json_t *json_from_frame(const struct frame *frame);
+json_t *json_from_time_split(const int64_t time_us[static TIME_KIND_COUNT]);
+
+/* Adds count, total_us, the percentiles and max_us to `object`, and returns it. */
+json_t *json_with_durations(json_t *object, const struct totals *totals);
+/* The same, and what only requests have: errors, time_us and memory_peak_bytes. */
+json_t *json_with_request_totals(json_t *object, const struct totals *totals);
+
+/* Writes one object: its plain members, then any number of lists. Each function takes its value over. */
+struct json_writer {
+	FILE *out;
+	bool list_is_open;
+	bool list_is_empty;
+};
+
+/* `members` is an object that is not empty. */
+struct json_writer json_writer_begin(FILE *out, json_t *members);
+void json_writer_list(struct json_writer *writer, const char *name);
+void json_writer_row(struct json_writer *writer, json_t *row);
+void json_writer_end(struct json_writer *writer);
