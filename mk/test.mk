@@ -11,10 +11,21 @@ test:
 test-e2e: all node_modules/.package-lock.json
 	PHPAPM_BUILD='$(BUILD)' $(PYTHON) -m pytest tests/e2e $(PYTEST_FLAGS)
 
-# The Debian releases whose kernels to boot.
+# The Debian releases whose kernels to boot. Bullseye has Linux 5.10, the oldest that phpapm supports.
 GUEST_KERNELS ?= bullseye
 
 test-guest:
 	@$(INSTALL_PACKAGES) build demo guest
 	@$(MAKE) --no-print-directory all
-	PHPAPM_BUILD='$(BUILD)' GUEST_KERNELS='$(GUEST_KERNELS)' $(PYTHON) -m pytest tests/guest $(PYTEST_FLAGS)
+	@set -e; for suite in $(GUEST_KERNELS); do \
+		$(MAKE) --no-print-directory --silent $(BUILD)/cache/$$suite/initrd; \
+		tests/guest/boot.sh $(BUILD)/cache/$$suite env PHPAPM_BUILD='$(BUILD)' STACK_TIMEOUT_S=180 \
+			$(PYTHON) -B -m pytest -p no:cacheprovider -v tests/guest $(PYTEST_FLAGS); \
+	done
+
+.PRECIOUS: $(BUILD)/cache/%/vmlinuz
+$(BUILD)/cache/%/vmlinuz:
+	tests/guest/fetch-kernel.sh $* $(@D)
+
+$(BUILD)/cache/%/initrd: $(BUILD)/cache/%/vmlinuz tests/guest/make-initrd.sh tests/guest/init.sh
+	tests/guest/make-initrd.sh $(@D)

@@ -17,7 +17,7 @@ SELECT seq,
        seq * 17 % 40,
        CONCAT_WS(',', CONCAT('style-', seq % 5), CONCAT('colour-', seq % 11), CONCAT('maker-', seq % 13),
                  CONCAT('size-', seq % 3), CONCAT('season-', seq % 4), CONCAT('finish-', seq % 7))
-FROM seq_1_to_600;
+FROM seq_1_to_425;
 
 CREATE TABLE customers (
     id INT PRIMARY KEY,
@@ -42,7 +42,8 @@ CREATE TABLE order_items (
     quantity INT NOT NULL,
     KEY (order_id)
 );
-INSERT INTO order_items SELECT seq, 1 + seq % 200, 1 + (seq * 37 + seq DIV 200) % 600, 1 + seq % 3 FROM seq_1_to_2400;
+INSERT INTO order_items
+SELECT seq, 1 + seq % 200, 1 + (seq * 37 + seq DIV 200) % 425, 1 + seq % 3 FROM seq_1_to_2400;
 
 -- The index on product_id is missing on purpose: this is the shop's slow query.
 CREATE TABLE reviews (
@@ -50,4 +51,4 @@ CREATE TABLE reviews (
     product_id INT NOT NULL,
     stars INT NOT NULL
 );
-INSERT INTO reviews SELECT seq, 1 + seq * 7 % 600, 1 + seq * seq % 7 % 5 FROM seq_1_to_9000;
+INSERT INTO reviews SELECT seq, 1 + seq * 7 % 425, 1 + seq * seq % 7 % 5 FROM seq_1_to_9000;

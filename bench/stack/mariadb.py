@@ -65,7 +65,8 @@ class MariaDB(Service):
 
     def sql(self, statements: str) -> list[list[str]]:
         """Runs statements as the administrator, and returns their rows."""
-        output = run(["mariadb", "--no-defaults", f"--socket={self._socket}", "--batch", "-N"], statements)
+        client = ["mariadb", "--no-defaults", f"--socket={self._socket}", "--skip-ssl"]
+        output = run([*client, "--batch", "--skip-column-names"], statements)
         return [line.split("\t") for line in output.splitlines()]
 
     def create_database(self, name: str, schema: str = "", password: str = "loopback-only") -> Database:

@@ -12,7 +12,7 @@ from .stack import Stack
 SOURCE = REPOSITORY / "bench" / "shop"
 
 # As in schema.sql.
-PRODUCTS = 600
+PRODUCTS = 425
 ORDERS = 200
 
 # What visitors do, and how often.

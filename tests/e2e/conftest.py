@@ -11,6 +11,8 @@ import pytest
 from bench.stack import REPOSITORY, Api, Collector, MariaDB, Site, Stack, start_shop, start_site
 from bench.stack.shop import visit
 
+SITE = REPOSITORY / "tests" / "e2e" / "site"
+PASSWORD = "password-marker"
 SHOP_REQUESTS = 300
 
 
@@ -91,6 +93,35 @@ def serve(stack):
     """serve(**fpm_settings) starts a site with the scripts of tests/e2e/site."""
 
     def start(**fpm_settings):
-        return start_site(stack, stack.copy(REPOSITORY / "tests" / "e2e" / "site"), **fpm_settings)
+        return start_site(stack, stack.copy(SITE), **fpm_settings)
 
     return start
+
+
+@pytest.fixture
+def watch(stack, serve):
+    """watch(*collector_flags, **fpm_settings) starts such a site, then a collector on it."""
+
+    def start(*flags, **fpm_settings):
+        site = serve(**fpm_settings)
+        return Watched(site, stack.start(Collector, pids=[site.fpm.pid], flags=flags))
+
+    return start
+
+
+@pytest.fixture
+def watch_later(stack):
+    """watch_later(*collector_flags) starts a collector on whatever the test goes on to start."""
+
+    def start(*flags):
+        return stack.start(Collector, pids=[os.getpid()], flags=flags)
+
+    return start
+
+
+@pytest.fixture
+def database(mariadb):
+    """The database of tests/e2e/site, with an empty general log."""
+    database = mariadb.create_database("fruit", (SITE / "schema.sql").read_text(), PASSWORD)
+    mariadb.clear_general_log()
+    return database

@@ -1,0 +1,7 @@
+<?php
+
+declare(strict_types=1);
+
+require __DIR__ . '/../spin.php';
+
+array_map(fn (): int => spin(), [1]);

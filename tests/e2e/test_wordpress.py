@@ -1,0 +1,74 @@
+"""A real application: Debian's WordPress, unmodified."""
+
+import pytest
+
+from bench.stack import Collector, start_wordpress
+
+ROUNDS = 8
+ENDPOINTS = {
+    "/": "GET /",
+    "/post-3/": "GET /post-3",
+    "/page/2/": "GET /page/{id}",
+    "/feed/": "GET /feed",
+    "/wp-json/wp/v2/posts/7": "GET /wp-json/wp/v2/posts/{id}",
+}
+
+
+@pytest.fixture(scope="module")
+def api(module_stack, mariadb):
+    site = start_wordpress(module_stack, mariadb)
+    mariadb.clear_general_log()
+    api = module_stack.start(Collector, pids=[site.fpm.pid], flags=["--hz", "499"]).api
+    paths = list(ENDPOINTS) * ROUNDS
+    assert site.get_all(paths, clients=2) == {200: len(paths)}
+    api.wait_for_requests(len(paths))
+    return api
+
+
+def test_urls_are_the_real_ones(api):
+    def without_last_slash(name):
+        return name if name == "GET /" else name.removesuffix("/")
+
+    assert {request["path"] for request in api.rows("requests")} == set(ENDPOINTS)
+    counts = {without_last_slash(name): count for name, count in api.endpoint_counts().items()}
+    assert counts == dict.fromkeys(ENDPOINTS.values(), ROUNDS)
+
+
+def test_queries_are_counted_as_the_server_counts_them(api, mariadb):
+    logged = mariadb.logged_queries("wordpress")
+    counts = api.query_counts()
+
+    assert counts.total() == len(logged) > 20 * len(ENDPOINTS) * ROUNDS
+    autoload = "SELECT option_name, option_value FROM wp_options WHERE autoload = "
+    assert counts[autoload + "?"] == logged.count(autoload + "'yes'") > 0
+
+
+def test_every_query_has_callers_in_wordpress(api):
+    for query in api.rows("queries"):
+        assert query["callers"]
+        for caller in query["callers"]:
+            assert caller["file"].startswith("/usr/share/wordpress/")
+            assert caller["line"] > 0
+            assert caller["function"] != "[unknown]"
+
+
+def test_a_querys_stack_leads_from_the_front_controller_to_mysqli(api):
+    request = api.request(api.rows("requests", endpoint="GET /")[0]["id"])
+
+    [span] = [span for span in request["spans"] if span["name"].endswith("WHERE autoload = ?")]
+    functions = [frame["function"] for frame in span["stack"]]
+    assert functions[:5] == [
+        "mysqli_query", "wpdb::_do_query", "wpdb::query", "wpdb::get_results", "wp_load_alloptions"
+    ]
+    assert functions[-1].endswith("/index.php")
+
+
+def test_the_flamegraph_has_under_1_percent_unknown_frames(api):
+    stacks = api.stacks()
+
+    assert stacks.total() > 300
+    # Stricter than a share of the frames: one unknown frame spoils its whole sample.
+    spoiled = sum(samples for stack, samples in stacks.items() if "[unknown]" in stack)
+    assert spoiled < 0.01 * stacks.total()
+    assert any("WP_Hook::apply_filters" in stack for stack in stacks)
+    assert b"WP_Hook::apply_filters" in api.fetch("profile", format="svg").body

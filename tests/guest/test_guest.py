@@ -1,0 +1,75 @@
+"""The main path on another kernel. These tests run inside the guest: see `make test-guest`."""
+
+import os
+
+import pytest
+
+from bench.stack import REPOSITORY, Collector, MariaDB, Stack, start_site
+from bench.stack.processes import bpf_objects
+
+
+@pytest.fixture(scope="module")
+def stack():
+    assert os.uname().release == os.environ.get("GUEST_RELEASE"), "run these with `make test-guest`"
+    with Stack() as stack:
+        yield stack
+        for service in stack.services:
+            print(f"--- {service.folder.name}\n{service.log[-3000:]}")
+
+
+@pytest.fixture(scope="module")
+def mariadb(stack):
+    return stack.start(MariaDB, general_log=True)
+
+
+@pytest.fixture(scope="module")
+def site(stack, mariadb):
+    root = stack.copy(REPOSITORY / "tests" / "e2e" / "site")
+    database = mariadb.create_database("guest", (root / "schema.sql").read_text())
+    return start_site(stack, root, environment=database.environment)
+
+
+@pytest.fixture(scope="module")
+def collector(stack, site):
+    return stack.start(Collector, pids=[site.fpm.pid])
+
+
+def test_the_programs_load(collector):
+    target = collector.api.wait_for_target("www")
+
+    assert (target["state"], target["workers"]) == ("ok", 4)
+    assert bpf_objects(collector.pid)["prog"]
+
+
+def test_requests_are_counted_exactly(site, collector):
+    assert site.get_all((f"/orders/{number}" for number in range(200)), clients=4) == {200: 200}
+
+    collector.api.wait_for_requests(200, endpoint="GET /orders/{id}")
+    assert collector.api.endpoint_counts()["GET /orders/{id}"] == 200
+
+
+def test_a_deep_stack_is_whole(site, collector):
+    assert site.get("/stacks/recursion.php?depth=300&ms=1000").status == 200
+
+    endpoint = "GET /stacks/recursion.php"
+    collector.api.wait_for_requests(1, endpoint=endpoint)
+    [(commonest, _)] = collector.api.stacks(endpoint=endpoint).most_common(1)
+    assert commonest == (f"{site.root}/stacks/recursion.php", *["descend"] * 300, "spin")
+
+
+def test_queries_are_counted_exactly(site, collector, mariadb):
+    clients = ["pdo-emulated", "pdo-prepared", "mysqli-text", "mysqli-prepared"]
+
+    assert site.get_all(f"/queries/lookup.php?client={client}&times=10" for client in clients) == {200: 4}
+
+    collector.api.wait_for_requests(4, endpoint="GET /queries/lookup.php")
+    assert len(mariadb.logged_queries("guest")) == 40
+    assert collector.api.query_counts() == {"SELECT name FROM fruit WHERE id = ? AND name <> ?": 40}
+
+
+def test_php_outlives_the_collector(site, collector):
+    collector.stop()
+
+    assert collector.process.returncode == 0
+    assert site.get_all(["/"] * 20, clients=4) == {200: 20}
+    assert site.fpm.crashes() == []
