@@ -30,7 +30,9 @@ struct name_tree;
 
 struct name_tree *name_tree_new(endpoint_learned_fn *learned, void *context);
 void name_tree_free(struct name_tree *tree);
-void name_tree_restore(struct name_tree *tree, struct text *service, const char *pattern);
+
+/* `name` is the service's. */
+void name_tree_restore(struct name_tree *tree, struct text *name, const char *pattern);
 
 /* A new reference, or NULL if the name is not known and may not be added. */
 struct text *name_tree_resolve(struct name_tree *tree, struct text *service, const struct name_draft *draft,

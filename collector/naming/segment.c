@@ -19,6 +19,7 @@ struct tally {
 	size_t length; /* in characters */
 	size_t digits;
 	size_t hex_digits;
+	size_t capitals;
 	size_t oddities;
 	size_t longest_piece;
 };
@@ -89,6 +90,7 @@ static struct tally tally_run(const unsigned char *run, size_t length)
 			characters += (run[i] & 0xc0) != 0x80;
 			tally.digits += ascii_is_digit(run[i]);
 			tally.hex_digits += ascii_is_hex(run[i]);
+			tally.capitals += ascii_is_upper(run[i]);
 		}
 		if (ascii_is_digit(run[start]))
 			tally.oddities += start > 0 && end < length;
@@ -106,6 +108,11 @@ static struct tally tally_run(const unsigned char *run, size_t length)
 
 static bool looks_random(const struct tally *tally)
 {
+	size_t letters = tally->length - tally->digits;
+	bool evenly_mixed = tally->capitals * 10 >= letters * 3 && tally->capitals * 10 <= letters * 8;
+
+	if (tally->length >= 16 && evenly_mixed && tally->oddities >= 1 + (tally->length < 24))
+		return true;
 	return tally->length >= 8 && tally->oddities >= 3 && tally->oddities * 8 >= tally->length;
 }
 
@@ -136,6 +143,7 @@ static enum segment_kind classify_stem(const unsigned char *stem, size_t length,
 		all.length += run.length;
 		all.digits += run.digits;
 		all.hex_digits += run.hex_digits;
+		all.capitals += run.capitals;
 		all.oddities += run.oddities;
 		if (run.length > longest_run)
 			longest_run = run.length;

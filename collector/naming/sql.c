@@ -71,7 +71,7 @@ static struct group *open_group(struct writer *writer)
 	return writer->depth && writer->depth <= DEPTH_MAX ? &writer->groups[writer->depth - 1] : NULL;
 }
 
-static void append(struct writer *writer, const struct sql_token *token, const void *bytes, size_t length)
+static void append(struct writer *writer, const struct sql_token *token, const char *bytes, size_t length)
 {
 	bool space = writer->length && token->start > writer->last.end &&
 	             !ascii_is_one_of(symbol_of(writer, &writer->last), "([") &&
@@ -87,13 +87,15 @@ static void append(struct writer *writer, const struct sql_token *token, const v
 			group->item_start++;
 		writer->out[writer->length++] = ' ';
 	}
-	memcpy(writer->out + writer->length, bytes, length);
-	writer->length += length;
+	/* A quoted name can hold a NUL. */
+	for (size_t i = 0; i < length; i++)
+		writer->out[writer->length++] = bytes[i] ? bytes[i] : ' ';
 }
 
 static void append_token(struct writer *writer, const struct sql_token *token)
 {
-	append(writer, token, writer->reading.lexer.sql + token->start, token->end - token->start);
+	append(writer, token, (const char *)writer->reading.lexer.sql + token->start,
+	       token->end - token->start);
 }
 
 /* Takes back an item that has values and repeats the one before. A `partial` one need only begin like it. */

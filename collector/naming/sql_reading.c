@@ -10,12 +10,15 @@
  */
 #include "collector/naming/sql_reading.h"
 
+#include "collector/naming/ascii.h"
+
 /* Words that people do write directly after a closing quote. */
 #define WORDS_AFTER_STRING \
 	"and or as from where then else end when order group limit union is in like not on escape collate "
 
 struct survey {
 	bool possible;
+	bool stray_backslash;
 	size_t first_doubt; /* the end of the first string, or where the reading failed if that is earlier */
 	size_t stray_quote; /* the end of the first string that runs into a word, as in 'O'Brien' */
 };
@@ -23,6 +26,13 @@ struct survey {
 static size_t smaller(size_t a, size_t b)
 {
 	return a < b ? a : b;
+}
+
+static bool is_stray_word(const struct sql_lexer *lexer, const struct sql_token *token)
+{
+	if (token->kind == SQL_STRING)
+		return ascii_is_letter(lexer->sql[token->start]); /* the b of 'a\'b' reads as a prefix */
+	return token->kind == SQL_WORD && !sql_token_is_one_of(lexer, token, WORDS_AFTER_STRING);
 }
 
 static struct survey survey(struct sql_lexer lexer, bool cut)
@@ -37,12 +47,13 @@ static struct survey survey(struct sql_lexer lexer, bool cut)
 			return result;
 		if (token.kind == SQL_STRING)
 			result.first_doubt = smaller(result.first_doubt, token.end);
-		if (token.kind == SQL_WORD && previous.kind == SQL_STRING && previous.end == token.start &&
-		    !sql_token_is_one_of(&lexer, &token, WORDS_AFTER_STRING))
+		if (previous.kind == SQL_STRING && previous.end == token.start &&
+		    is_stray_word(&lexer, &token))
 			result.stray_quote = smaller(result.stray_quote, token.start);
 		if ((token.unterminated && !cut) ||
 		    (token.kind == SQL_SYMBOL && lexer.sql[token.start] == '\\')) {
 			result.possible = false;
+			result.stray_backslash = token.kind == SQL_SYMBOL;
 			result.first_doubt =
 				smaller(result.first_doubt, token.start + (token.kind == SQL_STRING));
 			return result;
@@ -144,7 +155,9 @@ struct sql_reading sql_reading_choose(enum sql_dialect dialect, const char *sql,
 		return (struct sql_reading){lexer, length};
 
 	result = survey(lexer, cut);
-	if (!result.possible && dialect == SQL_POSTGRESQL && doubts.escapes) {
+	/* Escapes are off by default there, and an open string alone does not show that they are on. */
+	if (!result.possible && dialect == SQL_POSTGRESQL && doubts.escapes &&
+	    (result.stray_backslash || result.stray_quote < length)) {
 		struct sql_lexer escaping = lexer;
 		struct survey second;
 
