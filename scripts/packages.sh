@@ -88,7 +88,7 @@ install_packages() {
 	echo "Installing missing packages: $*"
 	hold_services
 	"${apt[@]}" update || echo "Some package lists could not be updated; going on with the rest." >&2
-	DEBIAN_FRONTEND=noninteractive "${apt[@]}" install --no-install-recommends "$@"
+	DEBIAN_FRONTEND=noninteractive "${apt[@]}" install --no-install-recommends --no-remove "$@"
 }
 
 if (($# < 2)) || [[ $1 != check && $1 != install ]]; then
