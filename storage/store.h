@@ -5,6 +5,9 @@
 
 struct store;
 
+/* Below this, a batch of ordinary size would not fit into the WAL. A smaller cap is refused. */
+#define STORE_SIZE_BYTES_MIN (1 << 20)
+
 struct store_limits {
 	int64_t retention_s;
 	int64_t size_bytes; /* the database and its WAL together */

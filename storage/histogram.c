@@ -1,0 +1,186 @@
+/*
+ * Durations below 128 have a bucket each. Above, a bucket is a duration's seven highest bits together with
+ * their position. That takes no floating point, so every machine picks the same bucket.
+ *
+ * Encoded: the count; unless it is 0, the minimum and the maximum's distance from it; and unless those two
+ * are all there is, one entry for each bucket in use, until the count is reached. An entry is twice the
+ * distance from the bucket before, plus 1 if the bucket's count follows; without that, the count is 1.
+ */
+#include "storage/histogram.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "common/memory.h"
+#include "storage/codec.h"
+
+#define OCTAVE_BITS 6
+#define OCTAVE_BUCKETS (1 << OCTAVE_BITS)
+
+static uint32_t bucket_of(int64_t duration_us)
+{
+	int shift = 63 - __builtin_clzll(duration_us | OCTAVE_BUCKETS) - OCTAVE_BITS;
+
+	return shift * OCTAVE_BUCKETS + (duration_us >> shift);
+}
+
+static struct histogram_bucket bucket_at(const struct histogram *histogram, size_t position)
+{
+	int64_t index = histogram->first + position;
+	int64_t shift = index < OCTAVE_BUCKETS ? 0 : index / OCTAVE_BUCKETS - 1;
+	int64_t low_us = (index - shift * OCTAVE_BUCKETS) << shift;
+
+	return (struct histogram_bucket){
+		.low_us = low_us,
+		.high_us = low_us + ((INT64_C(1) << shift) - 1),
+		.count = histogram->buckets[position],
+	};
+}
+
+/* Makes room for `count` more durations between the two; the caller then fills their buckets. */
+static void extend(struct histogram *histogram, int64_t count, int64_t min_us, int64_t max_us)
+{
+	if (histogram->count == 0 || min_us < histogram->min_us)
+		histogram->min_us = min_us;
+	if (max_us > histogram->max_us)
+		histogram->max_us = max_us;
+	histogram->count += count;
+
+	uint32_t first = bucket_of(histogram->min_us);
+	uint32_t length = bucket_of(histogram->max_us) - first + 1;
+
+	if (histogram->buckets && length == histogram->length)
+		return;
+
+	int64_t *buckets = memory_new(length * sizeof(*buckets));
+
+	if (histogram->buckets)
+		memcpy(buckets + (histogram->first - first), histogram->buckets,
+		       histogram->length * sizeof(*buckets));
+	free(histogram->buckets);
+	histogram->buckets = buckets;
+	histogram->first = first;
+	histogram->length = length;
+}
+
+void histogram_clear(struct histogram *histogram)
+{
+	free(histogram->buckets);
+	*histogram = (struct histogram){0};
+}
+
+void histogram_add(struct histogram *histogram, int64_t duration_us)
+{
+	if (duration_us < 0)
+		duration_us = 0;
+	extend(histogram, 1, duration_us, duration_us);
+	histogram->buckets[bucket_of(duration_us) - histogram->first]++;
+}
+
+void histogram_merge(struct histogram *into, const struct histogram *from)
+{
+	if (from->count == 0)
+		return;
+	extend(into, from->count, from->min_us, from->max_us);
+	for (uint32_t i = 0; i < from->length; i++)
+		into->buckets[from->first - into->first + i] += from->buckets[i];
+}
+
+bool histogram_next(const struct histogram *histogram, size_t *cursor, struct histogram_bucket *ret)
+{
+	while (*cursor < histogram->length && histogram->buckets[*cursor] == 0)
+		(*cursor)++;
+	if (*cursor >= histogram->length)
+		return false;
+	*ret = bucket_at(histogram, (*cursor)++);
+	return true;
+}
+
+int64_t histogram_percentile(const struct histogram *histogram, double percent)
+{
+	/* The margin keeps a product such as 99.9 * 1000 from being rounded up into the next rank. */
+	int64_t rank = (int64_t)ceil(percent * (double)histogram->count / 100 - 1e-7);
+	struct histogram_bucket bucket = {0};
+	size_t cursor = 0;
+
+	if (histogram->count == 0)
+		return -1;
+	if (rank <= 1)
+		return histogram->min_us;
+	if (rank >= histogram->count)
+		return histogram->max_us;
+	while (rank > 0 && histogram_next(histogram, &cursor, &bucket))
+		rank -= bucket.count;
+
+	int64_t low_us = bucket.low_us > histogram->min_us ? bucket.low_us : histogram->min_us;
+	int64_t high_us = bucket.high_us < histogram->max_us ? bucket.high_us : histogram->max_us;
+
+	return low_us + (high_us - low_us) / 2;
+}
+
+void histogram_encode(const struct histogram *histogram, struct encoder *encoder)
+{
+	uint32_t previous = 0;
+
+	encode_number(encoder, histogram->count);
+	if (histogram->count == 0)
+		return;
+	encode_number(encoder, histogram->min_us);
+	encode_number(encoder, histogram->max_us - histogram->min_us);
+	if (histogram->count <= 2)
+		return;
+	for (uint32_t i = 0; i < histogram->length; i++) {
+		int64_t count = histogram->buckets[i];
+
+		if (count == 0)
+			continue;
+		encode_number(encoder, 2 * (i - previous) + (count > 1));
+		if (count > 1)
+			encode_number(encoder, count);
+		previous = i;
+	}
+}
+
+static void merge_encoded_buckets(int64_t *buckets, uint64_t last, uint64_t count, struct decoder *decoder)
+{
+	/* A copy can stay in registers. */
+	struct decoder bytes = *decoder;
+	uint64_t position = 0;
+
+	while (count > 0 && !bytes.failed) {
+		uint64_t entry = decode_number(&bytes);
+		uint64_t in_bucket = entry & 1 ? decode_number(&bytes) : 1;
+
+		position += entry / 2;
+		if (position > last || in_bucket > count) {
+			decoder_fail(&bytes);
+			break;
+		}
+		buckets[position] += in_bucket;
+		count -= in_bucket;
+	}
+	*decoder = bytes;
+}
+
+void histogram_merge_encoded(struct histogram *into, struct decoder *decoder)
+{
+	int64_t count = decode_below(decoder, INT64_MAX - into->count);
+
+	if (count == 0)
+		return;
+
+	int64_t min_us = decode_below(decoder, (uint64_t)INT64_MAX + 1);
+	int64_t max_us = min_us + decode_below(decoder, (uint64_t)INT64_MAX + 1 - min_us);
+
+	if (decoder->failed)
+		return;
+	if (count <= 2) {
+		histogram_add(into, min_us);
+		if (count == 2)
+			histogram_add(into, max_us);
+		return;
+	}
+	extend(into, count, min_us, max_us);
+	merge_encoded_buckets(into->buckets + (bucket_of(min_us) - into->first),
+	                      bucket_of(max_us) - bucket_of(min_us), count, decoder);
+}

@@ -1,0 +1,216 @@
+#include "storage/sqlite/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include "common/log.h"
+#include "storage/sqlite/schema.h"
+#include "storage/sqlite/vfs.h"
+
+/* Readable by all, so that `phpapm serve` needs no privileges. The umask or the folder can narrow that. */
+#define FILE_MODE 0644
+#define FOLDER_MODE 0755
+
+/* A reader waits only for a writer that is recovering or closing. Later it fails with -EBUSY. */
+#define READER_WAIT_MS 2000
+#define READER_RETRY_MS 5
+
+/* SQLite puts the companions beside the file itself, not beside a link to it. */
+static int access_companion(const char *path, const char *suffix, int mode)
+{
+	CLEANUP(freep) char *real = realpath(path, NULL);
+	CLEANUP(freep) char *companion = memory_printf("%s%s", real ? real : path, suffix);
+
+	return faccessat(AT_FDCWD, companion, mode, AT_EACCESS) < 0 ? -errno : 0;
+}
+
+static bool has_companion(const char *path, const char *suffix)
+{
+	return access_companion(path, suffix, F_OK) == 0;
+}
+
+bool files_are_shared(const char *path)
+{
+	return has_companion(path, "-wal") && has_companion(path, "-shm");
+}
+
+static int check_companions(const char *path, int mode)
+{
+	static const char *const suffixes[] = {"-wal", "-shm"};
+
+	for (size_t i = 0; i < ARRAY_LENGTH(suffixes); i++) {
+		int error = access_companion(path, suffixes[i], mode);
+
+		if (error < 0 && error != -ENOENT)
+			return log_failure(error,
+			                   "cannot open %s%s: %s; give it the database's owner and mode, or "
+			                   "choose another file with --db",
+			                   path, suffixes[i], strerror(-error));
+	}
+	return 0;
+}
+
+/* Something else might block when opened, or be a device. A missing file is for the caller to judge. */
+static int check_regular(const char *path)
+{
+	struct stat status;
+
+	if (stat(path, &status) < 0 || S_ISREG(status.st_mode))
+		return 0;
+	if (S_ISDIR(status.st_mode))
+		return log_failure(-EISDIR,
+		                   "%s is a directory; give --db the name of a file, such as apm.db in it",
+		                   path);
+	return log_failure(-EINVAL, "%s is not a regular file; choose another file with --db", path);
+}
+
+static int make_folders(const char *path)
+{
+	CLEANUP(freep) char *folder = memory_copy_string(path);
+
+	for (char *slash = strchr(folder + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+		*slash = '\0';
+		if (access(folder, F_OK) < 0 && mkdir(folder, FOLDER_MODE) < 0 && errno != EEXIST)
+			return -errno;
+		*slash = '/';
+	}
+	return 0;
+}
+
+static int open_writable(const char *path)
+{
+	CLEANUP(freep) char *real = realpath(path, NULL);
+	CLEANUP(freep) char *copy = memory_copy_string(real ? real : path);
+	int error = make_folders(path);
+
+	if (error < 0)
+		return error;
+	/* The companions will be created there. */
+	if (faccessat(AT_FDCWD, dirname(copy), W_OK, AT_EACCESS) < 0)
+		return -errno;
+
+	int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOCTTY, FILE_MODE);
+
+	return fd < 0 ? -errno : fd;
+}
+
+int files_claim(const char *path)
+{
+	if (path[0] == '\0')
+		return log_failure(-EINVAL, "the database's path is empty; name a file with --db");
+
+	int error = check_regular(path);
+
+	if (error < 0)
+		return error;
+
+	CLEANUP(closep) int fd = open_writable(path);
+
+	if (fd < 0)
+		return log_failure(fd, "cannot write the database %s: %s; choose a writable place with --db",
+		                   path, strerror(-fd));
+	if (flock(fd, LOCK_EX | LOCK_NB) < 0) {
+		error = -errno;
+		if (error == -EWOULDBLOCK)
+			return log_failure(-EBUSY,
+			                   "%s is in use by another phpapm; stop that one, or choose another "
+			                   "file with --db",
+			                   path);
+		return log_failure(error, "cannot lock the database %s: %s; choose a local disk with --db",
+		                   path, strerror(-error));
+	}
+	error = check_companions(path, R_OK | W_OK);
+	return error < 0 ? error : take_fd(&fd);
+}
+
+void files_open_for_reading(struct database *database, const char *path)
+{
+	if (!has_companion(path, "-wal")) {
+		database_open(database, path, SQLITE_OPEN_READONLY, "immutable=1");
+	} else if (has_companion(path, "-shm")) {
+		database_open(database, path, SQLITE_OPEN_READONLY, "readonly_wal=1&readonly_shm=1");
+	} else {
+		/* A copy with its WAL. In exclusive mode the WAL's index is built in memory, not in a file.
+		 */
+		database_open(database, path, SQLITE_OPEN_READONLY, "readonly_wal=1&vfs=" VFS_UNLOCKED);
+		database_script(database, "PRAGMA locking_mode = EXCLUSIVE");
+	}
+	if (database->failure)
+		return;
+	sqlite3_db_config(database->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+	sqlite3_busy_timeout(database->handle, READER_WAIT_MS);
+}
+
+void files_begin_reading(struct database *database)
+{
+	/* A reader that may not write the WAL's index is turned away while the writer is rebuilding it. */
+	for (int waited_ms = 0;; waited_ms += READER_RETRY_MS) {
+		database_begin(database, false);
+		QUERY_NUMBER(database, 0, "PRAGMA schema_version");
+		if (database->failure != SQLITE_READONLY || waited_ms >= READER_WAIT_MS)
+			return;
+		database_end(database);
+		sqlite3_sleep(READER_RETRY_MS);
+	}
+}
+
+static int check_readable(const char *path)
+{
+	int error = check_regular(path);
+
+	if (error < 0)
+		return error;
+	if (faccessat(AT_FDCWD, path, R_OK, AT_EACCESS) == 0)
+		return check_companions(path, R_OK);
+	error = -errno;
+	return log_failure(
+		error, "cannot read the database %s: %s; give --db a readable file that `phpapm run` wrote",
+		path, strerror(-error));
+}
+
+int files_inspect(struct database *database, const char *path)
+{
+	int error = check_readable(path);
+
+	if (error < 0)
+		return error;
+	files_open_for_reading(database, path);
+	if (!database->failure)
+		files_begin_reading(database);
+
+	int64_t application = QUERY_NUMBER(database, 0, "PRAGMA application_id");
+	int64_t version = QUERY_NUMBER(database, 0, "PRAGMA user_version");
+	int64_t tables = QUERY_NUMBER(database, 0, "SELECT count(*) FROM sqlite_master");
+	struct stat status;
+
+	error = database_end(database);
+	/* SQLite takes a file of one byte for an empty database. */
+	if (database->failure == SQLITE_NOTADB || (stat(path, &status) == 0 && status.st_size == 1))
+		return log_failure(
+			-EINVAL,
+			"%s is not a phpapm database, nor SQLite at all; choose another file with --db",
+			path);
+	if (error < 0)
+		return log_failure(
+			error,
+			"cannot read the database %s: %s; move it away, or choose another file with --db",
+			path, database->message);
+	if (application == 0 && version == 0 && tables == 0)
+		return 0;
+	if (application != APPLICATION_ID || version < 1)
+		return log_failure(
+			-EINVAL,
+			"%s is not a phpapm database but another program's; choose another file with --db",
+			path);
+	if (version > current_schema.version)
+		return log_failure(
+			-EPROTONOSUPPORT,
+			"%s is from a newer phpapm (format %d; this one knows %d); upgrade phpapm, or "
+			"choose another file with --db",
+			path, (int)version, current_schema.version);
+	return version;
+}

@@ -1,0 +1,18 @@
+/* Getting at a database's files without changing them. Each failure is logged here, with its remedy. */
+#pragma once
+
+#include "storage/sqlite/database.h"
+
+/* Creates the file and its folders if need be. Returns a descriptor that holds the one writer's lock. */
+int files_claim(const char *path);
+
+/* Whether a writer has left its companion files beside the database. Readers need them to follow it. */
+bool files_are_shared(const char *path);
+
+/* Opens for reading, creating nothing. Without companion files, it sees the database as it is now. */
+void files_open_for_reading(struct database *database, const char *path);
+/* Starts a read transaction. */
+void files_begin_reading(struct database *database);
+
+/* Opens as above. Returns the version if the database is ours and not newer, or 0 if it is still empty. */
+int files_inspect(struct database *database, const char *path);

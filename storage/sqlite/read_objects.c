@@ -1,0 +1,174 @@
+/* Turns numbers back into objects, each once in a read. Numbers are reused, so nothing is kept longer. */
+#include <string.h>
+
+#include "storage/sqlite/read.h"
+#include "storage/sqlite/schema.h"
+
+struct loaded {
+	int64_t number;
+	enum object_type type;
+	bool wanted; /* a series that passes the filter */
+	union {
+		struct subject subject; /* first, as the largest; it and a frame borrow their texts */
+		struct frame frame;
+		struct text *text;
+		struct stack *stack;
+		struct series *series;
+	};
+	UT_hash_handle hh;
+};
+
+static const struct loaded *load(struct read *read, int64_t number, enum object_type type);
+
+static struct text *decode_text(struct read *read, struct decoder *data)
+{
+	return read_text(read, decode_number(data));
+}
+
+static struct frame decode_frame(struct read *read, struct decoder *data)
+{
+	return load(read, decode_number(data), OBJECT_FRAME)->frame;
+}
+
+static struct stack *decode_stack(struct read *read, struct decoder *data)
+{
+	size_t depth = decode_count(data);
+	CLEANUP(freep) struct frame *frames = memory_resize(NULL, depth, sizeof(*frames));
+
+	for (size_t i = 0; i < depth; i++)
+		frames[i] = decode_frame(read, data);
+	return stack_new(frames, depth);
+}
+
+static bool name_passes(const char *wanted, const struct text *name)
+{
+	return !wanted || (name && strcmp(wanted, name->chars) == 0);
+}
+
+static void decode_series(struct read *read, struct decoder *data, struct loaded *object)
+{
+	struct text *service = decode_text(read, data);
+	struct text *version = decode_text(read, data);
+	struct text *endpoint = decode_text(read, data);
+
+	object->series = series_new(service, version, endpoint);
+	object->wanted = name_passes(read->filter.service, service) &&
+	                 name_passes(read->filter.version, version) &&
+	                 name_passes(read->filter.endpoint, endpoint);
+}
+
+/* A part is always of a simpler type than the whole, so damaged data cannot lead in a circle. */
+static void decode_object(struct read *read, struct decoder *data, struct loaded *object)
+{
+	switch (object->type) {
+	case OBJECT_TEXT:
+		object->text = text_new((const char *)data->next, data->left);
+		data->left = 0;
+		break;
+	case OBJECT_FRAME:
+		object->frame.function = decode_text(read, data);
+		object->frame.file = decode_text(read, data);
+		object->frame.line = decode_number(data);
+		break;
+	case OBJECT_STACK:
+		object->stack = decode_stack(read, data);
+		break;
+	case OBJECT_SERIES:
+		decode_series(read, data, object);
+		break;
+	case OBJECT_SUBJECT:
+		object->subject.label = decode_text(read, data);
+		object->subject.system = decode_text(read, data);
+		object->subject.statement = decode_text(read, data);
+		object->subject.place = decode_frame(read, data);
+		break;
+	}
+	database_check_decoder(read->database, data);
+}
+
+static struct loaded *fetch(struct read *read, int64_t number, enum object_type type)
+{
+	sqlite3_stmt *row =
+		QUERY(read->database, "SELECT data FROM objects WHERE number = ?", NUMBER(number));
+
+	if (!database_next(read->database, row))
+		return NULL;
+
+	struct decoder data = database_column_decoder(row, 0);
+	CLEANUP(encoder_clear) struct encoder copy = {0};
+
+	if (decode_number(&data) != type)
+		return NULL;
+	/* Loading its parts uses the same statement. */
+	encode_bytes(&copy, data.next, data.left);
+	data.next = copy.bytes;
+
+	struct loaded *object = memory_new(sizeof(*object));
+
+	object->number = number;
+	object->type = type;
+	decode_object(read, &data, object);
+	HASH_ADD_BYHASHVALUE(hh, read->loaded, number, sizeof(number), (unsigned)number, object);
+	return object;
+}
+
+static const struct loaded *load(struct read *read, int64_t number, enum object_type type)
+{
+	static const struct loaded nothing;
+	struct loaded *object;
+
+	if (number == 0)
+		return &nothing;
+	HASH_FIND_BYHASHVALUE(hh, read->loaded, &number, sizeof(number), (unsigned)number, object);
+	if (!object)
+		object = fetch(read, number, type);
+	if (object && object->type == type)
+		return object;
+	database_mark_damaged(read->database);
+	return &nothing;
+}
+
+struct text *read_text(struct read *read, int64_t number)
+{
+	return load(read, number, OBJECT_TEXT)->text;
+}
+
+struct stack *read_stack(struct read *read, int64_t number)
+{
+	return load(read, number, OBJECT_STACK)->stack;
+}
+
+struct series *read_series(struct read *read, int64_t number)
+{
+	return load(read, number, OBJECT_SERIES)->series;
+}
+
+const struct subject *read_subject(struct read *read, int64_t number)
+{
+	return &load(read, number, OBJECT_SUBJECT)->subject;
+}
+
+bool read_wants_series(struct read *read, int64_t number)
+{
+	return number == 0 || load(read, number, OBJECT_SERIES)->wanted;
+}
+
+void read_free_loaded(void *loaded)
+{
+	struct loaded *table = loaded;
+	struct loaded *object = table;
+
+	HASH_CLEAR(hh, table);
+	while (object) {
+		struct loaded *next = object->hh.next;
+
+		if (object->type == OBJECT_TEXT)
+			text_unref(object->text);
+		else if (object->type == OBJECT_STACK)
+			stack_unref(object->stack);
+		else if (object->type == OBJECT_SERIES)
+			series_unref(object->series);
+		free(object);
+		object = next;
+	}
+}

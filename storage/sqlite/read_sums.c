@@ -1,0 +1,81 @@
+/* The reads that sum rollups by step or by stack. */
+#include "common/clock.h"
+#include "storage/sqlite/read.h"
+#include "storage/sqlite/weights.h"
+
+/* 4 MiB while summing. Past it, the lighter half is summed as FRAME_OTHER. */
+#define SUMMED_STACKS_MAX 100000
+
+static void release_points(void *object)
+{
+	struct timeseries *series = object;
+
+	for (size_t i = 0; i < series->count; i++)
+		histogram_clear(&series->points[i].totals.latency);
+}
+
+int read_timeseries(struct reader *reader, const struct filter *filter, int64_t step_s,
+                    struct timeseries *series)
+{
+	enum rollup_kind kind = filter->query_id ? ROLLUP_QUERY : ROLLUP_REQUESTS;
+	struct read read;
+	struct scan scan;
+
+	read_begin(&read, reader, filter, series);
+	series->step_s = scan_step_s(&read, kind, step_s);
+
+	int64_t first_s = period_start(filter->from_unix_us / US_PER_S, series->step_s);
+	size_t count = ((filter->to_unix_us - 1) / US_PER_S - first_s) / series->step_s + 1;
+	CLEANUP(freep) struct measures *sums = memory_new(count * sizeof(*sums));
+
+	for (scan_start(&scan, &read, kind); scan_next(&scan);)
+		scan_merge(&scan, &sums[(scan.row.start_s - first_s) / series->step_s]);
+	series->points = result_array(series, count, sizeof(*series->points));
+	series->count = count;
+	for (size_t i = 0; i < count; i++)
+		series->points[i] =
+			(struct timeseries_point){first_s + (int64_t)i * series->step_s, sums[i].totals};
+	result_own(series, series, release_points);
+	return read_end(&read);
+}
+
+/* The size cap drops profiles before counts. Requests whose profile is gone are not covered. */
+static int64_t count_requests(struct read *read)
+{
+	int64_t profiles_from_s = QUERY_NUMBER(read->database, 0, "SELECT profiles_from_s FROM progress");
+	struct measures sum = {0};
+	struct scan scan;
+
+	for (scan_start(&scan, read, ROLLUP_REQUESTS); scan_next(&scan);) {
+		if (scan.row.start_s >= profiles_from_s)
+			scan_merge_figures(&scan, &sum);
+	}
+	return sum.totals.count;
+}
+
+int read_profile(struct reader *reader, const struct filter *filter, struct profile *profile)
+{
+	CLEANUP(weights_clear) struct weights weights = {0};
+	struct read read;
+	struct scan scan;
+
+	read_begin(&read, reader, filter, profile);
+	for (scan_start(&scan, &read, ROLLUP_PROFILE); scan_next(&scan);) {
+		weights_merge_encoded(&weights, &scan.row.data);
+		database_check_decoder(read.database, &scan.row.data);
+		if (weights.count > SUMMED_STACKS_MAX)
+			weights_trim(&weights, SUMMED_STACKS_MAX / 2);
+	}
+	weights_trim(&weights, filter->limit);
+	profile->rows = result_array(profile, weights.count, sizeof(*profile->rows));
+	profile->count = weights.count;
+	for (size_t i = 0; i < weights.count; i++) {
+		const struct weight *weight = &weights.rows[i];
+
+		profile->rows[i] = (struct stack_weight){read_stack(&read, weight->stack),
+		                                         weight->cpu_samples, weight->wall_us};
+	}
+
+	profile->request_count = count_requests(&read);
+	return read_end(&read);
+}

@@ -1,0 +1,78 @@
+#include "storage/sqlite/schema.h"
+
+/* Never change one that was released: add another. */
+static const char *const migrations[] = {
+	/* One row. Profiles from before `profiles_from_s` have fallen to the size cap. */
+	"CREATE TABLE progress ("
+	" last_batch INTEGER NOT NULL,"
+	" next_position INTEGER NOT NULL,"
+	" profiles_from_s INTEGER NOT NULL);"
+	"INSERT INTO progress VALUES (0, 0, 0);"
+
+	/*
+         * Texts, frames, stacks, series and subjects. `id` is hashed from the content; other rows use the
+         * shorter `number`. The marks are explained in objects.h.
+         */
+	"CREATE TABLE objects ("
+	" number INTEGER PRIMARY KEY,"
+	" id INTEGER NOT NULL UNIQUE,"
+	" detail_mark INTEGER NOT NULL,"
+	" profile_mark INTEGER NOT NULL,"
+	" rollup_mark INTEGER NOT NULL,"
+	" data BLOB NOT NULL);"
+
+	/* `data` is encoded measures (rollup.c), or for a profile encoded weights (weights.c). */
+	"CREATE TABLE rollups ("
+	" number INTEGER PRIMARY KEY,"
+	" kind INTEGER NOT NULL,"
+	" length_s INTEGER NOT NULL,"
+	" start_s INTEGER NOT NULL,"
+	" series INTEGER NOT NULL,"
+	" subject INTEGER NOT NULL,"
+	" data BLOB NOT NULL);"
+	"CREATE UNIQUE INDEX rollups_by_time ON rollups (kind, length_s, start_s, series, subject);"
+
+	/*
+         * `position` grows by each row's size, so the distance between two rows is the room they take.
+         * `summary` and `detail` are explained in request_row.c.
+         */
+	"CREATE TABLE requests ("
+	" position INTEGER PRIMARY KEY,"
+	" id INTEGER NOT NULL UNIQUE,"
+	" series INTEGER NOT NULL,"
+	" start_us INTEGER NOT NULL,"
+	" end_us INTEGER NOT NULL,"
+	" response_us INTEGER NOT NULL,"
+	" outcome INTEGER NOT NULL,"
+	" failure INTEGER NOT NULL,"
+	" trace_id TEXT,"
+	" path TEXT,"
+	" host TEXT,"
+	" summary BLOB NOT NULL,"
+	" detail BLOB NOT NULL);"
+	"CREATE INDEX requests_by_end ON requests (end_us, series, outcome, response_us, start_us);"
+	"CREATE INDEX requests_by_failure ON requests (failure, end_us) WHERE failure != 0;"
+	"CREATE INDEX requests_by_trace ON requests (trace_id, end_us) WHERE trace_id IS NOT NULL;"
+
+	"CREATE TABLE routes ("
+	" number INTEGER PRIMARY KEY,"
+	" service TEXT NOT NULL,"
+	" pattern TEXT NOT NULL,"
+	" UNIQUE (service, pattern));",
+};
+
+const struct schema current_schema = {migrations, ARRAY_LENGTH(migrations)};
+
+int schema_migrate(struct database *database, const struct schema *schema)
+{
+	int64_t version = QUERY_NUMBER(database, 0, "PRAGMA user_version");
+
+	for (; version < schema->version && !database->failure; version++) {
+		database_begin(database, true);
+		database_script(database, "%s", schema->migrations[version]);
+		database_script(database, "PRAGMA application_id = %d; PRAGMA user_version = %d",
+		                APPLICATION_ID, (int)version + 1);
+		database_end(database);
+	}
+	return database_error(database);
+}

@@ -1,0 +1,26 @@
+/* The tables, and how a database gets from any earlier version of them to this one. */
+#pragma once
+
+#include "storage/sqlite/database.h"
+
+#define APPLICATION_ID 0x5041504d /* "PAPM" */
+
+/* A database's version is the number of migrations that it has had. */
+struct schema {
+	const char *const *migrations;
+	int version;
+};
+
+extern const struct schema current_schema;
+
+/* Applies those that are missing, each in a transaction of its own. */
+int schema_migrate(struct database *database, const struct schema *schema);
+
+/* The first byte of an object. Its parts follow, as numbers of other objects; 0 stands for a missing one. */
+enum object_type {
+	OBJECT_TEXT = 1, /* the characters themselves */
+	OBJECT_FRAME,    /* function, file, and the line as it is */
+	OBJECT_STACK,    /* the depth, and each frame from the innermost on */
+	OBJECT_SERIES,   /* service, version, endpoint */
+	OBJECT_SUBJECT,  /* label, system, statement, frame */
+};

@@ -1,0 +1,313 @@
+/* The writer's life: opening, transactions, the WAL, and what to do when there is no room. */
+#include <errno.h>
+#include <sys/param.h>
+
+#include "common/clock.h"
+#include "common/log.h"
+#include "storage/batch_contents.h"
+#include "storage/sqlite/files.h"
+#include "storage/sqlite/schema.h"
+#include "storage/sqlite/writer.h"
+
+#define KIB INT64_C(1024)
+#define MIB (KIB * KIB)
+
+/* The WAL gets a third of the cap, up to this: room for minutes of batches behind a slow reader. */
+#define WAL_BYTES_MAX (32 * MIB)
+/* The WAL's index, a third file, takes 32 KiB for each 16 MiB begun. */
+#define WAL_INDEX_BYTES (96 * KIB)
+/* Each checkpoint syncs twice, so let a few seconds of batches gather. */
+#define CHECKPOINT_BYTES_MAX (4 * MIB)
+/* How long a write waits for readers when the WAL is full. Then it fails with -ENOSPC. */
+#define WAIT_MS 200
+#define CACHE_KIB 2048
+
+/* A step takes a few milliseconds. What is left waits for the next. */
+#define STEP_ROWS_MAX 256
+#define STEP_BYTES_MAX (512 * KIB)
+#define STEPS_PER_MAINTENANCE 8
+/* For a batch that found the database full. */
+#define STEPS_WHEN_FULL 512
+
+/* Bounds the cost of rewriting one series' profile. The lightest stacks are summed as FRAME_OTHER. */
+#define PROFILE_ROLLUP_STACKS_MAX 16384
+
+/* A full disk fails every batch. It is logged this often at most. */
+#define LOG_INTERVAL_NS (300 * NS_PER_S)
+
+static struct budget share_out(int64_t size_bytes)
+{
+	int64_t wal_bytes = MIN(size_bytes / 3, WAL_BYTES_MAX);
+
+	return (struct budget){
+		.wal_bytes = wal_bytes,
+		.database_bytes = size_bytes - wal_bytes - WAL_INDEX_BYTES,
+		/* A row can change a page in its table and in each index, and a step may use half the WAL. */
+		.step_rows = MIN(wal_bytes / PAGE_BYTES / 8, STEP_ROWS_MAX),
+		.step_bytes = MIN(wal_bytes / 8, STEP_BYTES_MAX),
+		.profile_stacks = MIN(wal_bytes / 256, PROFILE_ROLLUP_STACKS_MAX),
+	};
+}
+
+/* Whether the whole WAL is free again. Only SQLITE_CHECKPOINT_PASSIVE does not wait for readers. */
+static bool checkpoint(struct store *store, int mode)
+{
+	return sqlite3_wal_checkpoint_v2(store->database.handle, NULL, mode, NULL, NULL) == SQLITE_OK;
+}
+
+static int after_commit(void *context, sqlite3 *handle, const char *name, int wal_pages)
+{
+	struct store *store = context;
+
+	(void)handle;
+	(void)name;
+	if ((int64_t)wal_pages * PAGE_BYTES >= MIN(store->budget.wal_bytes / 4, CHECKPOINT_BYTES_MAX))
+		checkpoint(store, SQLITE_CHECKPOINT_PASSIVE);
+	return SQLITE_OK;
+}
+
+static int end_transaction(struct store *store)
+{
+	int error = database_end(&store->database);
+
+	if (error < 0) {
+		objects_forget(store->objects);
+		store->sweep = (struct sweep){0};
+	}
+	return error;
+}
+
+struct chores {
+	int64_t now_unix_s; /* 0 to make room only */
+	int64_t room_bytes;
+	int steps_max;
+};
+
+static bool do_step(struct store *store, const struct chores *chores)
+{
+	if (chores->now_unix_s && writer_expire(store, chores->now_unix_s))
+		return true;
+	if (writer_make_room(store, chores->room_bytes))
+		return true;
+	return chores->now_unix_s && (writer_merge_minutes(store, chores->now_unix_s) || writer_sweep(store));
+}
+
+static int do_chores(struct store *store, struct chores chores)
+{
+	bool wal_emptied = false;
+
+	for (int step = 0; step < chores.steps_max; step++) {
+		database_begin(&store->database, true);
+
+		bool worked = do_step(store, &chores);
+		int error = end_transaction(store);
+
+		if (error == -ENOSPC && !wal_emptied && checkpoint(store, SQLITE_CHECKPOINT_TRUNCATE)) {
+			wal_emptied = true;
+			continue;
+		}
+		if (error < 0 || !worked)
+			return error;
+		wal_emptied = false;
+	}
+	return 0;
+}
+
+static int set_up(struct store *store)
+{
+	struct database *database = &store->database;
+	CLEANUP(freep) char *options = memory_printf("wal_max=%lld", (long long)store->budget.wal_bytes);
+	int persist = 1;
+
+	database_open(database, store->path, SQLITE_OPEN_READWRITE, options);
+	if (database->failure)
+		return database_error(database);
+	sqlite3_busy_timeout(database->handle, WAIT_MS);
+	/* A reader without the right to create the companion files needs them to stay. */
+	sqlite3_file_control(database->handle, NULL, SQLITE_FCNTL_PERSIST_WAL, &persist);
+	if (QUERY_NUMBER(database, 0, "PRAGMA page_count") == 0)
+		database_script(database, "PRAGMA page_size = %d; PRAGMA auto_vacuum = INCREMENTAL",
+		                PAGE_BYTES);
+	/* Zeroing freed pages would send all that is evicted through the WAL. */
+	database_script(database,
+	                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = OFF;"
+	                "PRAGMA temp_store = MEMORY; PRAGMA cache_size = -%d; PRAGMA max_page_count = %lld",
+	                CACHE_KIB, (long long)MIN(store->budget.database_bytes / PAGE_BYTES, INT32_MAX));
+	sqlite3_wal_hook(database->handle, after_commit, store);
+	/* The last run may have left a WAL that is larger than this one's share. */
+	checkpoint(store, SQLITE_CHECKPOINT_TRUNCATE);
+	schema_migrate(database, &current_schema);
+	store->last_batch = QUERY_NUMBER(database, 0, "SELECT last_batch FROM progress");
+	return database_error(database);
+}
+
+static int check_ours(const char *path)
+{
+	CLEANUP(database_close) struct database database = {0};
+
+	return files_inspect(&database, path);
+}
+
+static void store_freep(struct store **store)
+{
+	store_free(*store);
+}
+
+int store_open_writer(const char *path, const struct store_limits *limits, struct store **ret)
+{
+	if (limits->size_bytes < STORE_SIZE_BYTES_MIN)
+		return log_failure(-EINVAL,
+		                   "a database of %lld bytes is too small; raise --max-db-size to 1M or more",
+		                   (long long)limits->size_bytes);
+
+	CLEANUP(store_freep) struct store *store = memory_new(sizeof(*store));
+
+	store->path = memory_copy_string(path);
+	store->budget = share_out(limits->size_bytes);
+	store->retention_s = limits->retention_s;
+	store->objects = objects_new(&store->database);
+	store->lock_fd = files_claim(path);
+
+	int error = store->lock_fd < 0 ? store->lock_fd : check_ours(path);
+
+	if (error < 0)
+		return error;
+	error = set_up(store);
+	if (error < 0)
+		return log_failure(
+			error,
+			"cannot set up the database %s: %s; check its disk, or choose another file with --db",
+			path, store->database.message);
+	*ret = TAKE(store);
+	return 0;
+}
+
+void store_free(struct store *store)
+{
+	if (!store)
+		return;
+	/* Then the main file alone is a whole copy. */
+	if (store->database.handle)
+		checkpoint(store, SQLITE_CHECKPOINT_TRUNCATE);
+	database_close(&store->database);
+	/* Last: closing any descriptor of the file drops SQLite's locks on it. */
+	closep(&store->lock_fd);
+	objects_free(store->objects);
+	free(store->path);
+	free(store);
+}
+
+uint64_t store_last_batch(struct store *store)
+{
+	return store->last_batch;
+}
+
+static bool may_log(struct store *store)
+{
+	int64_t now_ns = clock_monotonic_ns();
+
+	if (now_ns < store->quiet_until_ns)
+		return false;
+	store->quiet_until_ns = now_ns + LOG_INTERVAL_NS;
+	return true;
+}
+
+static int report(struct store *store, int error)
+{
+	if (error == 0 || !may_log(store))
+		return error;
+	store->failure_logged = true;
+	if (error == -ENOSPC)
+		return log_failure(
+			error,
+			"cannot write to %s: the disk is full, or a reader keeps the WAL from being reused; "
+			"free some space, end that reader, or raise --max-db-size",
+			store->path);
+	return log_failure(error,
+	                   "cannot write to %s: %s; check its disk and who else uses it, or choose another "
+	                   "file with --db",
+	                   store->path, store->database.message);
+}
+
+static int try_batch(struct store *store, uint64_t number, const struct batch *batch, bool with_detail)
+{
+	database_begin(&store->database, true);
+	store->next_position = QUERY_NUMBER(&store->database, 0, "SELECT next_position FROM progress");
+	writer_add_batch(store, batch, with_detail);
+	EXECUTE(&store->database, "UPDATE progress SET last_batch = ?, next_position = ?", NUMBER(number),
+	        NUMBER(store->next_position));
+	return end_transaction(store);
+}
+
+static int retry_with_room(struct store *store, uint64_t number, const struct batch *batch)
+{
+	/* Stored, a batch is smaller than in memory. A huge one must not empty the database. */
+	struct chores chores = {
+		.room_bytes = MIN((int64_t)batch_size_bytes(batch), store->budget.database_bytes / 8),
+		.steps_max = STEPS_WHEN_FULL,
+	};
+
+	if (!checkpoint(store, SQLITE_CHECKPOINT_TRUNCATE) || do_chores(store, chores) < 0 ||
+	    !checkpoint(store, SQLITE_CHECKPOINT_TRUNCATE))
+		return -ENOSPC;
+
+	int error = try_batch(store, number, batch, true);
+
+	if (error != -ENOSPC || batch->request_count == 0)
+		return error;
+	error = try_batch(store, number, batch, false);
+	if (error == 0 && may_log(store))
+		log_warning(
+			"no room in %s for the detail of %zu requests, which are still counted; free some "
+			"space, or raise --max-db-size",
+			store->path, batch->request_count);
+	return error;
+}
+
+int store_add_batch(struct store *store, uint64_t number, const struct batch *batch)
+{
+	if (number <= store->last_batch)
+		return 0;
+
+	int error = try_batch(store, number, batch, true);
+
+	if (error == -ENOSPC)
+		error = retry_with_room(store, number, batch);
+	if (error < 0)
+		return report(store, error);
+	store->last_batch = number;
+	if (store->failure_logged)
+		log_info("writing to %s works again", store->path);
+	store->failure_logged = false;
+	return 0;
+}
+
+int store_maintain(struct store *store, int64_t now_unix_us)
+{
+	struct chores chores = {.now_unix_s = now_unix_us / US_PER_S, .steps_max = STEPS_PER_MAINTENANCE};
+
+	return report(store, do_chores(store, chores));
+}
+
+int store_each_route(struct store *store,
+                     void (*take)(void *context, const char *service, const char *pattern), void *context)
+{
+	struct database *database = &store->database;
+
+	database_begin(database, false);
+
+	sqlite3_stmt *row = QUERY(database, "SELECT service, pattern FROM routes ORDER BY number");
+
+	while (database_next(database, row))
+		take(context, (const char *)sqlite3_column_text(row, 0),
+		     (const char *)sqlite3_column_text(row, 1));
+
+	int error = database_end(database);
+
+	if (error < 0)
+		return log_failure(
+			error,
+			"cannot read the routes in %s: %s; move it away, or choose another file with --db",
+			store->path, database->message);
+	return 0;
+}
