@@ -13,4 +13,4 @@ $(BUILD)/gen/web_assets.h: mk/web.mk $(shell find ui/web -type d)
 
 $(WEB_OBJECTS): $(BUILD)/gen/web_assets.h $(WEB_FILES)
 
-GENERATED += $(BUILD)/gen/web_assets.h
+GENERATED_HEADERS += $(BUILD)/gen/web_assets.h

@@ -1,0 +1,50 @@
+import { queryString, scope } from './state.js';
+
+/** @import {Parameters} from './state.js' */
+/** @import {Answers, RequestDetail} from './types.js' */
+
+/**
+ * @param {string} route
+ * @param {Parameters} [parameters] beyond those of the page's scope
+ */
+export function apiUrl(route, parameters = {}) {
+  return `api/v1/${route}${queryString({ ...scope(), ...parameters })}`;
+}
+
+/**
+ * @param {string} url
+ * @param {AbortSignal} signal
+ */
+async function fetchJson(url, signal) {
+  const response = await fetch(url, { signal }).catch(() => {
+    throw new Error('the server does not answer: check that phpapm is running');
+  });
+  if (response.status === 401) {
+    location.replace(`signin.html${location.hash}`);
+  }
+  if (!response.ok) {
+    const answer = await response.json().catch(() => ({}));
+    throw new Error(answer.error ?? `the server answered with status ${response.status}`);
+  }
+  return response.json();
+}
+
+/**
+ * @template {keyof Answers} Route
+ * @param {Route} route
+ * @param {AbortSignal} signal
+ * @param {Parameters} [parameters]
+ * @returns {Promise<Answers[Route]>}
+ */
+export function get(route, signal, parameters) {
+  return fetchJson(apiUrl(route, parameters), signal);
+}
+
+/**
+ * @param {string} id
+ * @param {AbortSignal} signal
+ * @returns {Promise<RequestDetail>}
+ */
+export function getRequest(id, signal) {
+  return fetchJson(apiUrl(`requests/${encodeURIComponent(id)}`), signal);
+}

@@ -1,0 +1,100 @@
+// Numbers and times for people.
+
+/** @import {Frame} from './types.js' */
+
+export const UNKNOWN = '–';
+
+const THREE_DIGITS = new Intl.NumberFormat('en', { maximumSignificantDigits: 3 });
+const WHOLE = new Intl.NumberFormat('en', { maximumFractionDigits: 0 });
+
+/** @type {[string, number][]} each unit, and how many of it make the next */
+const TIME_UNITS = [['µs', 1000], ['ms', 1000], ['s', 60], ['min', 60], ['h', 24], ['d', Infinity]];
+/** @type {[string, number][]} */
+const SIZE_UNITS = [['B', 1024], ['KiB', 1024], ['MiB', 1024], ['GiB', Infinity]];
+
+/**
+ * @param {number | null} value
+ * @param {[string, number][]} units
+ */
+function scaled(value, units) {
+  if (value === null) {
+    return UNKNOWN;
+  }
+  let index = 0;
+  let rest = value;
+  while (Number(rest.toPrecision(3)) >= units[index][1]) {
+    rest /= units[index][1];
+    index++;
+  }
+  return `${THREE_DIGITS.format(rest)} ${units[index][0]}`;
+}
+
+/** @param {number | null} us */
+export function duration(us) {
+  return scaled(us, TIME_UNITS);
+}
+
+/** @param {number | null} bytes */
+export function size(bytes) {
+  return scaled(bytes, SIZE_UNITS);
+}
+
+/** @param {number | null} number */
+export function count(number) {
+  return number === null ? UNKNOWN : WHOLE.format(number);
+}
+
+/**
+ * @param {number} number
+ * @param {string} noun whose plural ends in s
+ */
+export function counted(number, noun) {
+  return `${count(number)} ${noun}${number === 1 ? '' : 's'}`;
+}
+
+/** @param {number | null} perSecond */
+export function rate(perSecond) {
+  return perSecond === null ? UNKNOWN : `${THREE_DIGITS.format(perSecond)}/s`;
+}
+
+/**
+ * A share that is not zero never reads as zero.
+ * @param {number} part
+ * @param {number} whole
+ */
+export function percent(part, whole) {
+  if (!whole) {
+    return UNKNOWN;
+  }
+  const share = (100 * part) / whole;
+  return share > 0 && share < 0.1 ? '<0.1%' : `${Number(share.toFixed(1))}%`;
+}
+
+/**
+ * In the browser's zone, and without the date if that is today's.
+ * @param {string | Date} time
+ */
+export function moment(time) {
+  const date = new Date(time);
+  const clock = date.toLocaleTimeString('en-GB');
+  if (date.toDateString() === new Date().toDateString()) {
+    return clock;
+  }
+  return `${date.toLocaleDateString('en', { month: 'short', day: 'numeric' })}, ${clock}`;
+}
+
+/** @param {Pick<Frame, 'file' | 'line'>} frame */
+export function place({ file, line }) {
+  if (file === null) {
+    return '';
+  }
+  return line === null ? file : `${file}:${line}`;
+}
+
+/**
+ * Where room is short, the end of a path says the most.
+ * @param {string} path
+ */
+export function lastPart(path) {
+  return path.slice(path.lastIndexOf('/') + 1);
+}

@@ -1,0 +1,85 @@
+import { getRequest } from '../api.js';
+import { budgetBar, budgetLegend } from '../components/budget.js';
+import { stackList } from '../components/code.js';
+import { notice } from '../components/notices.js';
+import { outcomeBadge, requestName } from '../components/outcome.js';
+import { card, cardNote, facts } from '../components/parts.js';
+import { tile, tiles } from '../components/tiles.js';
+import { h } from '../dom.js';
+import { count, counted, duration, moment, place, size } from '../format.js';
+import { current, linkTo } from '../state.js';
+import { waterfall } from '../waterfall/view.js';
+
+/** @import {Failure, RequestDetail} from '../types.js' */
+
+/** @param {RequestDetail} request */
+function identity(request) {
+  const siblings = linkTo('requests', { service: request.service, endpoint: request.endpoint });
+  return facts([
+    ['Started', moment(request.start)],
+    ['Endpoint', h('a', { href: siblings }, request.endpoint)],
+    ['Service', request.service],
+    ['Version', request.version],
+    ['Host', request.host],
+    ['Worker', request.pid?.toString()],
+    ['Killed by signal', request.signal?.toString()],
+    ['Trace', request.trace_id && h('code', {}, request.trace_id)],
+  ]);
+}
+
+/** @param {RequestDetail} request */
+function summaryTiles(request) {
+  const queries = request.spans.filter((span) => span.query);
+  const queryTime = queries.reduce((sum, span) => sum + span.duration_us, 0);
+  const queryCount = `${count(queries.length)}${request.partial || request.spans_dropped ? '+' : ''}`;
+  return tiles(
+    tile('Response', duration(request.response_us), 'until the client was served'),
+    tile('Wall time', duration(request.wall_us), 'that the worker was busy'),
+    tile('Queries', queryCount, queries.length > 0 && `taking ${duration(queryTime)}`),
+    tile('Memory', size(request.memory_peak_bytes), 'at its peak'),
+  );
+}
+
+/** @param {Failure} failure */
+function failureCard(failure) {
+  const what = h('p', {}, h('strong', { class: 'bad' }, failure.class), ' ', h('code', {}, place(failure)));
+  return card('Why it failed', [], h('div', { class: 'card-body sections' }, what, stackList(failure.stack)));
+}
+
+/** @param {import('../types.js').TimeSplit} split */
+function budgetCard(split) {
+  const parts = [budgetBar(1, split, 'full'), budgetLegend(split, { durations: true })];
+  return h('section', { class: 'card card-body', 'aria-label': 'Where the time went' }, ...parts);
+}
+
+/** @param {RequestDetail} request */
+function waterfallCard(request) {
+  const href = linkTo('flamegraph', { request: request.id, kind: 'wall' });
+  const dropped = request.spans_dropped;
+  return card(
+    'Waterfall',
+    [h('a', { class: 'button', href }, 'Flamegraph of this request')],
+    waterfall(request),
+    !request.spans.length && cardNote('No query or wait was recorded in this request.'),
+    dropped > 0 && cardNote(`Not shown: ${counted(dropped, 'later span')}. The rankings count them.`),
+  );
+}
+
+/** @type {import('../app.js').Page} */
+export async function requestPage(signal) {
+  const request = await getRequest(current().id, signal);
+  const title = requestName(request);
+  const why = 'It was capped or lost, or the request began before the collector did.';
+  return {
+    title,
+    heading: h('div', { class: 'heading' }, h('h1', {}, title), outcomeBadge(request)),
+    content: [
+      identity(request),
+      request.partial && notice('Some of its detail is missing.', why),
+      summaryTiles(request),
+      request.error && failureCard(request.error),
+      request.time_us && budgetCard(request.time_us),
+      waterfallCard(request),
+    ],
+  };
+}

@@ -1,0 +1,82 @@
+import { get } from '../api.js';
+import { badge, card, cardNote, muted } from '../components/parts.js';
+import { Table, numberColumn } from '../components/table.js';
+import { tile, tiles } from '../components/tiles.js';
+import { h } from '../dom.js';
+import { UNKNOWN, count, duration, moment, percent, size } from '../format.js';
+
+/** @import {Tone} from '../components/parts.js' */
+/** @import {Column} from '../components/table.js' */
+/** @import {Status, Target} from '../types.js' */
+
+const US_PER_S = 1e6;
+
+/** @type {Record<string, Tone>} */
+const TONES = { ok: 'good', degraded: 'warn', unsupported: 'bad' };
+
+/** @type {Record<string, string>} by the collector's state */
+const NO_TARGETS = {
+  running: 'No PHP process has been found. Start php-fpm: it is picked up by itself.',
+  stalled: 'Unknown: the collector is stopped, starting or short of CPU. See its log.',
+  absent: 'This server only reads a database. To watch PHP, start "sudo phpapm run".',
+};
+
+/** @type {Column<Target>[]} */
+const TARGET_COLUMNS = [
+  { label: 'Service', cell: (target) => h('span', { class: 'name' }, target.service) },
+  { label: 'State', cell: (target) => badge(target.state, TONES[target.state]) },
+  { label: 'Reason', class: 'wrap', cell: (target) => target.reason ?? muted(UNKNOWN) },
+  { label: 'PHP', cell: (target) => target.php_version ?? UNKNOWN },
+  { label: 'SAPI', class: 'optional', cell: (target) => target.sapi ?? UNKNOWN },
+  { label: 'Probes', class: 'optional', cell: (target) => target.request_probes ?? UNKNOWN },
+  numberColumn('Workers', 'workers'),
+  numberColumn('PID', 'pid', String),
+];
+
+/** @param {Status} status */
+function costTiles({ collector, server, store }) {
+  const uptimeUs = collector.uptime_s === null ? null : collector.uptime_s * US_PER_S;
+  const cpu = collector.cpu_us === null ? UNKNOWN : percent(collector.cpu_us, uptimeUs ?? 0);
+  return tiles(
+    tile('Collector', collector.state, uptimeUs !== null && `for ${duration(uptimeUs)}`),
+    tile('Collector CPU', cpu, 'of one core, since its start'),
+    tile('Collector memory', size(collector.memory_bytes), 'resident'),
+    tile('Web server', size(server.memory_bytes), `and ${duration(server.cpu_us)} of CPU`),
+    tile('Database', size(store.disk_bytes), store.oldest ? `data since ${moment(store.oldest)}` : 'empty'),
+  );
+}
+
+/** @param {Status} status */
+function lossesTable({ collector, losses, range_losses: inRange, loss_meanings: meanings }) {
+  const causes = Object.keys({ ...inRange, ...losses }).filter((cause) => losses[cause] || inRange[cause]);
+  if (!causes.length) {
+    return cardNote('Nothing has been lost.');
+  }
+  const sinceStart = (/** @type {string} */ cause) =>
+    (collector.state === 'running' ? count(losses[cause] ?? 0) : UNKNOWN);
+  /** @type {Column<string>[]} */
+  const columns = [
+    { label: 'Cause', cell: (cause) => h('code', {}, cause) },
+    { label: 'Meaning', class: 'wrap', cell: (cause) => meanings[cause] },
+    { label: 'In this range', class: 'number', cell: (cause) => count(inRange[cause] ?? 0) },
+    { label: 'Since the start', class: 'number', cell: sinceStart },
+  ];
+  return new Table(columns, causes).element;
+}
+
+/** @type {import('../app.js').Page} */
+export async function statusPage(signal) {
+  const [status, live] = await Promise.all([get('status', signal), get('targets', signal).catch(() => null)]);
+  const targets = live?.targets.length
+    ? new Table(TARGET_COLUMNS, live.targets).element
+    : cardNote(NO_TARGETS[live?.collector ?? 'stalled']);
+  return {
+    title: 'Status',
+    content: [
+      costTiles(status),
+      card('Targets', [], targets),
+      card('Losses', [], lossesTable(status)),
+      muted(`phpapm ${status.version}`),
+    ],
+  };
+}

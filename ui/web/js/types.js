@@ -1,0 +1,117 @@
+// The API's answers, as docs/openapi.yaml describes them. This file holds no code.
+
+/** @typedef {{function: string, file: string | null, line: number | null}} Frame */
+/** @typedef {Record<string, number>} TimeSplit */
+/** @typedef {{from: string, to: string, lossy: boolean, truncated?: boolean}} Ranged */
+
+/**
+ * @typedef {object} Durations
+ * @property {number} count
+ * @property {number} total_us
+ * @property {number | null} p50_us
+ * @property {number | null} p95_us
+ * @property {number | null} p99_us
+ * @property {number | null} max_us
+ */
+
+/** @typedef {Durations & {errors: number, time_us: TimeSplit | null}} Totals */
+/** @typedef {Totals & {service: string, name: string}} Endpoint */
+/** @typedef {Totals & {rate: number | null}} Point */
+/** @typedef {Ranged & {step_s: number, summary: Point, points: Point[]}} Timeseries */
+/** @typedef {Frame & {count: number, total_us: number}} Caller */
+
+/**
+ * @typedef {Durations & {id: string, system: string, text: string, callers: Caller[],
+ *   callers_truncated: boolean}} Query
+ */
+
+/** @typedef {{class: string, file: string | null, line: number | null, stack: Frame[] | null}} Failure */
+
+/**
+ * @typedef {object} RequestRow
+ * @property {string} id
+ * @property {string} service
+ * @property {string | null} version
+ * @property {string} endpoint
+ * @property {string | null} method
+ * @property {string | null} host
+ * @property {string | null} path
+ * @property {string | null} trace_id
+ * @property {number | null} pid
+ * @property {number | null} status
+ * @property {number | null} signal
+ * @property {string} outcome
+ * @property {string} start
+ * @property {number} response_us
+ * @property {number} wall_us
+ * @property {boolean} partial
+ * @property {TimeSplit | null} time_us
+ * @property {number | null} memory_peak_bytes
+ * @property {Failure | null} error
+ */
+
+/**
+ * @typedef {object} Span
+ * @property {string} kind
+ * @property {string} source
+ * @property {string} name
+ * @property {string | null} system
+ * @property {string | null} query
+ * @property {string | null} peer
+ * @property {number} start_us
+ * @property {number} duration_us
+ * @property {Frame[] | null} stack
+ */
+
+/** @typedef {{at_us: number, stack: Frame[] | null}} Sample */
+/** @typedef {RequestRow & {spans: Span[], spans_dropped: number, samples: Sample[]}} RequestDetail */
+
+/**
+ * @typedef {object} Profile
+ * @property {string} kind
+ * @property {number} total
+ * @property {number} request_count
+ * @property {boolean} truncated
+ * @property {boolean} lossy
+ * @property {Frame[]} frames
+ * @property {[parent: number, frame: number, self: number][]} nodes
+ */
+
+/**
+ * @typedef {object} Target
+ * @property {number} pid
+ * @property {string} service
+ * @property {string | null} php_version
+ * @property {string | null} sapi
+ * @property {number | null} workers
+ * @property {string} state
+ * @property {string | null} reason
+ * @property {string | null} [request_probes]
+ */
+
+/** @typedef {{uptime_s: number | null, cpu_us: number | null, memory_bytes: number | null}} Cost */
+
+/**
+ * @typedef {object} Status
+ * @property {string} version
+ * @property {Cost & {state: string}} collector
+ * @property {Cost} server
+ * @property {{disk_bytes: number, oldest: string | null, newest: string | null}} store
+ * @property {Record<string, number>} losses
+ * @property {Record<string, number>} range_losses
+ * @property {Record<string, string>} loss_meanings
+ */
+
+/**
+ * @typedef {object} Answers
+ * @property {Ranged & {endpoints: Endpoint[]}} endpoints
+ * @property {Ranged & {queries: Query[]}} queries
+ * @property {Ranged & {requests: RequestRow[]}} requests
+ * @property {Ranged & {services: {name: string, count: number}[]}} services
+ * @property {Timeseries} timeseries
+ * @property {Profile} profile
+ * @property {{collector: string, targets: Target[]}} targets
+ * @property {Status} status
+ */
+
+export {};
