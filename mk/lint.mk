@@ -44,7 +44,7 @@ lint-tidy:
 # A second make, since GENERATED_HEADERS is only complete once every mk file is read.
 .PHONY: generated-headers
 generated-headers:
-	@$(MAKE) --no-print-directory --silent build-packages $(GENERATED_HEADERS)
+	@$(MAKE) --no-print-directory --silent build-packages $(GENERATED_HEADERS) $(GENERATED)
 
 TIDY_FLAGS = $(BASE_FLAGS)
 tidy/bpf/%.bpf.c: TIDY_FLAGS = $(BPF_FLAGS)
