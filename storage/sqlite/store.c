@@ -141,6 +141,17 @@ static int set_up(struct store *store)
 	return database_error(database);
 }
 
+/* After the cap was lowered. If this fails, maintenance goes on with it and says why. */
+static void shrink_to_cap(struct store *store)
+{
+	if (QUERY_NUMBER(&store->database, 0, "PRAGMA page_count") * PAGE_BYTES <=
+	    store->budget.database_bytes)
+		return;
+	log_info("dropping the oldest data, because %s is larger than --max-db-size", store->path);
+	do_chores(store, (struct chores){.steps_max = INT_MAX});
+	checkpoint(store, SQLITE_CHECKPOINT_TRUNCATE);
+}
+
 static int check_ours(const char *path)
 {
 	CLEANUP(database_close) struct database database = {0};
@@ -173,6 +184,8 @@ int store_open_writer(const char *path, const struct store_limits *limits, struc
 	if (error < 0)
 		return error;
 	error = set_up(store);
+	if (error == 0)
+		shrink_to_cap(store);
 	if (error < 0)
 		return log_failure(
 			error,

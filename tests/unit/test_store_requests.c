@@ -1,0 +1,139 @@
+/* Kept requests: in full, and in lists. */
+#include "tests/unit/store_fixture.h"
+
+#define TRACE_ID "0af7651916cd43dd8448eb211c80319c"
+
+static struct request *rich_request(struct fixture *fixture)
+{
+	struct request *request =
+		fixture_request(fixture, fixture_series("shop", "v1", "GET /"), EPOCH_US, 900);
+
+	request->host = text_from("shop.example");
+	request->trace_id = text_from(TRACE_ID);
+	request->pid = 4242;
+	request->signal = 11;
+	request->outcome = OUTCOME_DIED;
+	request->partial = true;
+	request->response_us = 300;
+	request->has_time = true;
+	request->time_us[TIME_other] = 900;
+	request->memory_peak_bytes = 2 * MIB;
+	request->failure = (struct failure){text_from("SIGSEGV"), text_from("/a.php"), 9,
+	                                    stack_ref(fixture_stack(1, 513))};
+	request->spans_dropped = 3;
+	fixture_add_span(request, fixture_text("SELECT ?"), fixture_stack(2, 5));
+	*ARRAY_APPEND(request->spans, request->span_count) = (struct span){.kind = TIME_http,
+	                                                                   .source = SPAN_WAIT,
+	                                                                   .name = text_from("curl_exec"),
+	                                                                   .peer = text_from("api:443"),
+	                                                                   .start_us = -4};
+	*ARRAY_APPEND(request->samples, request->sample_count) =
+		(struct sample){stack_ref(fixture_stack(3, 2)), 55};
+	*ARRAY_APPEND(request->profile, request->profile_count) =
+		(struct stack_weight){stack_ref(fixture_stack(3, 2)), 1, 900};
+	return request;
+}
+
+static void assert_same_span(const struct span *a, const struct span *b)
+{
+	assert_int_equal(a->kind, b->kind);
+	assert_int_equal(a->source, b->source);
+	assert_int_equal(text_id(a->name), text_id(b->name));
+	assert_int_equal(text_id(a->system), text_id(b->system));
+	assert_int_equal(text_id(a->peer), text_id(b->peer));
+	assert_int_equal(a->stack ? a->stack->id : 0, b->stack ? b->stack->id : 0);
+	assert_int_equal(a->start_us, b->start_us);
+	assert_int_equal(a->duration_us, b->duration_us);
+}
+
+static void a_request_comes_back_whole(void **state)
+{
+	struct fixture *fixture = *state;
+	struct request *sent = rich_request(fixture);
+	struct request *found;
+
+	fixture_keep(fixture, sent);
+	assert_int_equal(store_add_batch(fixture_store(fixture), 1, fixture->batch), 0);
+	assert_int_equal(reader_request(fixture_reader(fixture), sent->id + 1, 0, &found), -ENOENT);
+	assert_int_equal(reader_request(fixture->reader, sent->id, 0, &found), 0);
+
+	assert_int_equal(found->series->id, sent->series->id);
+	assert_string_equal(found->method->chars, "GET");
+	assert_string_equal(found->host->chars, "shop.example");
+	assert_string_equal(found->path->chars, sent->path->chars);
+	assert_string_equal(found->trace_id->chars, TRACE_ID);
+	/* All the plain fields. Both structs started out zeroed, padding included. */
+	assert_memory_equal(&found->pid, &sent->pid,
+	                    offsetof(struct request, failure) - offsetof(struct request, pid));
+	assert_string_equal(found->failure.class->chars, "SIGSEGV");
+	assert_string_equal(found->failure.file->chars, "/a.php");
+	assert_int_equal(found->failure.line, 9);
+	assert_int_equal(found->failure.stack->id, sent->failure.stack->id);
+	assert_int_equal(found->spans_dropped, 3);
+	assert_int_equal(found->span_count, 2);
+	assert_same_span(&found->spans[0], &sent->spans[0]);
+	assert_same_span(&found->spans[1], &sent->spans[1]);
+	assert_int_equal(found->sample_count, 1);
+	assert_int_equal(found->samples[0].at_us, 55);
+	request_free(found);
+
+	READ(profile, profile, reader_request_profile, sent->id, 0);
+	assert_int_equal(profile->rows[0].stack->id, sent->profile[0].stack->id);
+	assert_int_equal(profile->cpu_samples, 1);
+	assert_int_equal(profile->wall_us, 900);
+	assert_int_equal(profile->request_count, 1);
+}
+
+/* The response times of the listed requests, and "..." if the list is cut. */
+static void assert_listed(struct fixture *fixture, struct filter filter, struct request_filter which,
+                          const char *expected)
+{
+	char listed[128] = "";
+	FILE *stream = fmemopen(listed, sizeof(listed), "w");
+
+	READ(request_list, list, reader_requests, &filter, &which);
+	for (size_t i = 0; i < list->count; i++)
+		fprintf(stream, "%d ", (int)list->rows[i]->response_us);
+	fputs(list->truncated ? "..." : "", stream);
+	fclose(stream);
+	assert_string_equal(listed, expected);
+}
+
+static void lists_are_ordered_and_filtered(void **state)
+{
+	struct fixture *fixture = *state;
+	struct series *cart = fixture_series("shop", NULL, "GET /cart");
+	struct filter all = {0};
+
+	fixture_keep(fixture, rich_request(fixture));
+	for (int i = 1; i <= 100; i++)
+		fixture_keep(fixture, fixture_request(fixture, cart, EPOCH_US + i * 1000, i));
+	/* Ends last, and started before most. */
+	fixture_keep(fixture, fixture_request(fixture, cart, EPOCH_US + 200000, 190000));
+	fixture_write(fixture);
+
+	assert_listed(fixture, (struct filter){.limit = 3}, (struct request_filter){0}, "100 99 98 ...");
+	assert_listed(fixture, (struct filter){.limit = 3},
+	              (struct request_filter){.order = REQUESTS_SLOWEST}, "190000 300 100 ...");
+	assert_listed(fixture, (struct filter){.limit = 2}, (struct request_filter){.min_us = 7, .max_us = 8},
+	              "8 7 ");
+	assert_listed(fixture, all, (struct request_filter){.trace_id = TRACE_ID}, "300 ");
+	assert_listed(fixture, all, (struct request_filter){.outcomes = 1 << OUTCOME_DIED}, "300 ");
+	assert_listed(fixture, all, (struct request_filter){.outcomes = 1 << OUTCOME_ERROR}, "");
+	assert_listed(fixture, (struct filter){.endpoint = "GET /"}, (struct request_filter){0}, "300 ");
+	assert_listed(fixture,
+	              (struct filter){.from_unix_us = EPOCH_US + 1000, .to_unix_us = EPOCH_US + 3000},
+	              (struct request_filter){0}, "2 1 ");
+	all.query_id = query_id(fixture_text("mysql"), fixture_text("SELECT ?"));
+	assert_listed(fixture, all, (struct request_filter){0}, "300 ");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		STORE_TEST(a_request_comes_back_whole),
+		STORE_TEST(lists_are_ordered_and_filtered),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
