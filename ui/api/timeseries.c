@@ -6,7 +6,8 @@
 
 /* About as many as a chart has room for, when the client names no step. */
 #define DEFAULT_STEP_COUNT 120
-#define MINUTE_US (60 * US_PER_S)
+#define MINUTE_S 60
+#define HOUR_S 3600
 
 /* The time that the counts can have come from. */
 struct coverage {
@@ -14,18 +15,35 @@ struct coverage {
 	int64_t to_unix_us;
 };
 
-static struct coverage find_coverage(const struct call *call, const struct store_usage *usage)
+/* Rollups count whole, so a rate is right only over a range that ends where they do. */
+static struct filter widened(struct filter filter, int64_t step_s)
 {
-	/* Rollups count whole, so the range grows to whole minutes. */
-	int64_t from_unix_us = call->filter.from_unix_us / MINUTE_US * MINUTE_US;
-	int64_t to_unix_us = roundup(call->filter.to_unix_us, MINUTE_US);
+	int64_t period_us = (step_s >= HOUR_S ? HOUR_S : MINUTE_S) * US_PER_S;
 
-	if (!usage->oldest_unix_s)
-		return (struct coverage){0};
-	return (struct coverage){
-		.from_unix_us = MAX(from_unix_us, usage->oldest_unix_s * US_PER_S),
-		.to_unix_us = MIN(to_unix_us, call->now_unix_us),
-	};
+	filter.from_unix_us = MAX(filter.from_unix_us / period_us * period_us, US_PER_S);
+	filter.to_unix_us = roundup(filter.to_unix_us, period_us);
+	return filter;
+}
+
+static int read_series(struct call *call, int64_t step_s, struct timeseries **ret, struct coverage *coverage)
+{
+	struct filter filter = widened(call->filter, step_s);
+	struct store_usage usage;
+	int error = reader_timeseries(call->reader, &filter, step_s, ret);
+
+	/* The range has turned out to reach data that is kept by the hour. */
+	if (!error && step_s < HOUR_S && (*ret)->step_s >= HOUR_S) {
+		filter = widened(filter, HOUR_S);
+		result_free(TAKE(*ret));
+		error = reader_timeseries(call->reader, &filter, HOUR_S, ret);
+	}
+	if (!error)
+		error = reader_usage(call->reader, filter.deadline_ns, &usage);
+	if (!error && usage.oldest_unix_s) {
+		coverage->from_unix_us = MAX(filter.from_unix_us, usage.oldest_unix_s * US_PER_S);
+		coverage->to_unix_us = MIN(filter.to_unix_us, call->now_unix_us);
+	}
+	return call_check_read(call, error);
 }
 
 /* A step that has only begun is not a drop in traffic, and one before the first data is unknown. */
@@ -76,20 +94,15 @@ int api_timeseries(struct call *call)
 	CLEANUP(result_freep) struct timeseries *series = NULL;
 	const struct filter *filter = &call->filter;
 	int64_t step_s = (filter->to_unix_us - filter->from_unix_us) / US_PER_S / DEFAULT_STEP_COUNT;
-	struct store_usage usage;
-	struct coverage coverage;
+	struct coverage coverage = {0};
 	struct json_writer writer;
 	json_t *members;
 	int error = param_seconds(call, "step", &step_s);
 
 	if (!error)
-		error = call_check_read(call,
-		                        reader_timeseries(call->reader, filter, MAX(step_s, 1), &series));
-	if (!error)
-		error = call_check_read(call, reader_usage(call->reader, filter->deadline_ns, &usage));
+		error = read_series(call, MAX(step_s, 1), &series, &coverage);
 	if (error)
 		return error;
-	coverage = find_coverage(call, &usage);
 	members = json_pack("{s:I, s:o}", "step_s", (json_int_t)series->step_s, "summary",
 	                    summary_json(series, coverage));
 	error = call_begin_json(call, members, &writer);

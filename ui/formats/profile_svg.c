@@ -31,8 +31,7 @@ static size_t character_bytes(const char *text)
 	return length;
 }
 
-/* `text` is valid UTF-8 without control characters. A longer one than `characters_max` ends in an ellipsis.
- */
+/* `text` has been through utf8_repair(). One with more than `characters_max` ends in an ellipsis. */
 static void write_escaped(FILE *out, const char *text, size_t characters_max)
 {
 	for (size_t written = 1; *text; written++) {
@@ -44,8 +43,6 @@ static void write_escaped(FILE *out, const char *text, size_t characters_max)
 		}
 		if (strchr("<>&\"'", *text))
 			fprintf(out, "&#%d;", *text);
-		else if (strncmp(text, "\xef\xbf\xbe", 3) == 0 || strncmp(text, "\xef\xbf\xbf", 3) == 0)
-			fputs("\ufffd", out); /* XML has no U+FFFE or U+FFFF */
 		else
 			fwrite(text, 1, length, out);
 		text += length;

@@ -7,14 +7,18 @@ export const UNKNOWN = '–';
 const THREE_DIGITS = new Intl.NumberFormat('en', { maximumSignificantDigits: 3 });
 const WHOLE = new Intl.NumberFormat('en', { maximumFractionDigits: 0 });
 
-/** @type {[string, number][]} each unit, and how many of it make the next */
-const TIME_UNITS = [['µs', 1000], ['ms', 1000], ['s', 60], ['min', 60], ['h', 24], ['d', Infinity]];
-/** @type {[string, number][]} */
+/** @typedef {[name: string, perNext: number, limit?: number][]} Units the next one takes over at the limit */
+
+/** @type {Units} "107 s" is easier to compare than "1.78 min" */
+const TIME_UNITS = [
+  ['µs', 1000], ['ms', 1000], ['s', 60, 600], ['min', 60, 180], ['h', 24, 72], ['d', Infinity],
+];
+/** @type {Units} */
 const SIZE_UNITS = [['B', 1024], ['KiB', 1024], ['MiB', 1024], ['GiB', Infinity]];
 
 /**
  * @param {number | null} value
- * @param {[string, number][]} units
+ * @param {Units} units
  */
 function scaled(value, units) {
   if (value === null) {
@@ -22,7 +26,7 @@ function scaled(value, units) {
   }
   let index = 0;
   let rest = value;
-  while (Number(rest.toPrecision(3)) >= units[index][1]) {
+  while (Number(rest.toPrecision(3)) >= (units[index][2] ?? units[index][1])) {
     rest /= units[index][1];
     index++;
   }

@@ -69,7 +69,7 @@ function graphCard(profile, signal) {
   const [root] = nodes;
   const matched = h('span', { class: 'muted', role: 'status' });
   const reset = h('button', {}, 'Reset zoom');
-  const selection = h('div', { class: 'card-footer sections selection' });
+  const selection = h('div', { class: 'card-footer sections' });
   const graph = new Flamegraph({ root, describe: (node) => describe(profile, node), onZoom: zoom, signal });
 
   function update() {

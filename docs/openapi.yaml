@@ -1,0 +1,521 @@
+openapi: 3.1.0
+info:
+  title: phpapm
+  version: "1"
+  license: {name: MIT, identifier: MIT}
+  description: |
+    Durations are whole microseconds, times are RFC 3339 in UTC, and ids are strings. Unknown is null.
+    Expect new fields, and new values of `kind`, `outcome` and the keys of `time_us`. api.md has examples.
+servers:
+  - url: http://127.0.0.1:9974
+security:
+  - {}
+  - token: []
+
+paths:
+  /healthz:
+    get:
+      summary: Whether the HTTP server is alive
+      security: []
+      responses:
+        "200":
+          description: It is.
+          content:
+            application/json:
+              schema: {type: object, required: [alive], properties: {alive: {const: true}}}
+
+  /readyz:
+    get:
+      summary: Whether the PHP processes found at start are attached
+      security: []
+      responses:
+        "200":
+          description: They are, or there is no collector to wait for.
+          content:
+            application/json:
+              schema: {type: object, required: [ready], properties: {ready: {const: true}}}
+        default: &error
+          $ref: "#/components/responses/Error"
+
+  /api/v1/session:
+    post:
+      summary: Trade the token for a cookie, as the sign-in page does
+      responses:
+        "200":
+          description: Set-Cookie holds a cookie that stands for the token until the server restarts.
+          content:
+            application/json:
+              schema: {type: object}
+        default: *error
+
+  /api/v1/targets:
+    get:
+      summary: The pools and processes that the collector has found
+      parameters:
+        - &service {$ref: "#/components/parameters/service"}
+        - &limit {$ref: "#/components/parameters/limit"}
+      responses:
+        "200":
+          description: Empty if there is no collector. A stalled collector gives 503.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [collector, truncated, targets]
+                properties:
+                  collector: {enum: [running, absent]}
+                  truncated: &truncated {type: boolean, description: The list was cut.}
+                  targets: {type: array, items: {$ref: "#/components/schemas/Target"}}
+        default: *error
+
+  /api/v1/services:
+    get:
+      summary: The services with data in the range, one row for each version
+      parameters:
+        - &from {$ref: "#/components/parameters/from"}
+        - &to {$ref: "#/components/parameters/to"}
+        - *service
+        - *limit
+      responses:
+        "200":
+          description: By name, then oldest first.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/List"
+                required: [services]
+                properties:
+                  services: {type: array, items: {$ref: "#/components/schemas/Service"}}
+        default: *error
+
+  /api/v1/endpoints:
+    get:
+      summary: Endpoints by total time
+      parameters:
+        - *from
+        - *to
+        - *service
+        - &version {$ref: "#/components/parameters/version"}
+        - &endpoint {$ref: "#/components/parameters/endpoint"}
+        - *limit
+      responses:
+        "200":
+          description: Every request is counted.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/List"
+                required: [endpoints]
+                properties:
+                  endpoints: {type: array, items: {$ref: "#/components/schemas/Endpoint"}}
+        default: *error
+
+  /api/v1/queries:
+    get:
+      summary: Normalized statements by total time
+      parameters:
+        - *from
+        - *to
+        - *service
+        - *version
+        - *endpoint
+        - &query {$ref: "#/components/parameters/query"}
+        - *limit
+      responses:
+        "200":
+          description: Every run is counted.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/List"
+                required: [queries]
+                properties:
+                  queries: {type: array, items: {$ref: "#/components/schemas/Query"}}
+        default: *error
+
+  /api/v1/requests:
+    get:
+      summary: The requests that were kept in detail and ended in the range
+      parameters:
+        - *from
+        - *to
+        - *service
+        - *version
+        - *endpoint
+        - *query
+        - *limit
+        - {name: order, in: query, schema: {enum: [newest, slowest], default: newest}}
+        - {name: min_us, in: query, description: Of response_us., schema: {type: integer, minimum: 0}}
+        - {name: max_us, in: query, description: Of response_us., schema: {type: integer, minimum: 1}}
+        - {name: trace_id, in: query, schema: {type: string, pattern: "^[0-9a-fA-F]{32}$"}}
+        - name: outcome
+          in: query
+          explode: false
+          schema: {type: array, items: {enum: [ok, error, died]}}
+      responses:
+        "200":
+          description: Here the stack of an error is null.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/List"
+                required: [requests]
+                properties:
+                  requests: {type: array, items: {$ref: "#/components/schemas/Request"}}
+        default: *error
+
+  /api/v1/requests/{id}:
+    get:
+      summary: One request, with its spans and samples
+      parameters:
+        - {name: id, in: path, required: true, schema: &id {$ref: "#/components/schemas/Id"}}
+      responses:
+        "200":
+          description: A request that was never kept, or has expired, gives 404.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/RequestDetail"}
+        default: *error
+
+  /api/v1/profile:
+    get:
+      summary: The stacks of a range, or of one request
+      parameters:
+        - *from
+        - *to
+        - *service
+        - *version
+        - *endpoint
+        - *limit
+        - {name: request, in: query, description: Takes the place of the filters., schema: *id}
+        - {name: kind, in: query, schema: {enum: [cpu, wall], default: cpu}}
+        - {name: format, in: query, schema: {enum: [json, folded, svg], default: json}}
+      responses:
+        "200":
+          description: The profile.
+          headers:
+            Phpapm-Lossy:
+              description: The same as `lossy`, for every format.
+              schema: {type: boolean}
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Profile"}
+            text/plain:
+              schema: {type: string, description: "Folded stacks, outermost function first."}
+            image/svg+xml:
+              schema: {type: string, description: A flamegraph that needs no other file.}
+        default: *error
+
+  /api/v1/timeseries:
+    get:
+      summary: Requests over time; with `query`, that statement's runs
+      parameters:
+        - *from
+        - *to
+        - *service
+        - *version
+        - *endpoint
+        - *query
+        - name: step
+          in: query
+          description: >
+            Seconds, or a duration such as 5m; by default a 120th of the range. It is raised to whole
+            minutes, to whole hours for data that is kept by the hour, and until there are at most 1,500.
+            With steps of an hour or more, the range counts in whole hours.
+          schema: {type: string}
+      responses:
+        "200":
+          description: A point for every step, also for the empty ones.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Timeseries"}
+        default: *error
+
+  /api/v1/status:
+    get:
+      summary: What phpapm costs, and what it has lost
+      parameters: [*from, *to]
+      responses:
+        "200":
+          description: Also when the collector is stalled or absent.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Status"}
+        default: *error
+
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer, description: Needed if the server was started with --token-file.}
+
+  parameters:
+    from:
+      name: from
+      in: query
+      description: >
+        Unix seconds, RFC 3339, or relative to now as -15m; by default 15 minutes before `to`. A rollup
+        that overlaps the range counts whole.
+      schema: {type: string}
+    to: {name: to, in: query, description: Written like `from`., schema: {type: string, default: now}}
+    service: {name: service, in: query, schema: {type: string}}
+    version: {name: version, in: query, schema: {type: string}}
+    endpoint: {name: endpoint, in: query, schema: {type: string}, example: "GET /orders/{id}"}
+    query: {name: query, in: query, description: A statement's id., schema: *id}
+    limit:
+      name: limit
+      in: query
+      description: >
+        By default 100 requests, 1,000 rows of other lists, and 20,000 stacks. No list has more than
+        10,000 rows, and no profile more than 20,000 stacks.
+      schema: {type: integer, minimum: 1}
+
+  responses:
+    Error:
+      description: A 4xx or 5xx status.
+      content:
+        application/json:
+          schema: {type: object, required: [error], properties: {error: {type: string}}}
+
+  schemas:
+    Id: {type: string, pattern: "^[0-9a-f]{16}$"}
+
+    Ranged:
+      type: object
+      required: [from, to, lossy]
+      properties:
+        from: &time {type: string, format: date-time}
+        to: *time
+        lossy: &lossy {type: boolean, description: Something was lost in the range; see `status`.}
+
+    List:
+      $ref: "#/components/schemas/Ranged"
+      required: [truncated]
+      properties:
+        truncated: *truncated
+
+    Frame:
+      type: object
+      required: [function, file, line]
+      properties:
+        function: &text {type: string}
+        file: {type: [string, "null"], description: Null for a function that is built into PHP.}
+        line: &maybe-positive {type: [integer, "null"], minimum: 1}
+
+    Stack:
+      description: Innermost first.
+      type: [array, "null"]
+      items: {$ref: "#/components/schemas/Frame"}
+
+    TimeSplit:
+      description: Wall time by kind.
+      type: [object, "null"]
+      required: [cpu, runqueue, db, cache, http, io, lock, sleep, other]
+      additionalProperties: &amount {type: integer, minimum: 0}
+
+    Durations:
+      type: object
+      description: For requests, the total is of wall_us and the rest of response_us.
+      required: [count, total_us, p50_us, p95_us, p99_us, max_us]
+      properties:
+        count: *amount
+        total_us: *amount
+        p50_us: &maybe-amount {type: [integer, "null"], minimum: 0}
+        p95_us: *maybe-amount
+        p99_us: *maybe-amount
+        max_us: *maybe-amount
+
+    Totals:
+      $ref: "#/components/schemas/Durations"
+      required: [errors, time_us, timed_count, memory_peak_bytes]
+      properties:
+        errors: {type: integer, minimum: 0, description: Includes the requests that died.}
+        time_us: {$ref: "#/components/schemas/TimeSplit"}
+        timed_count: {type: integer, minimum: 0, description: The requests that time_us covers.}
+        memory_peak_bytes: *maybe-positive
+
+    Target:
+      type: object
+      required: [pid, service, php_version, sapi, workers, state, reason]
+      properties:
+        pid: {type: integer, description: In the collector's namespace.}
+        service: *text
+        php_version: &maybe-text {type: [string, "null"]}
+        sapi: *maybe-text
+        workers: *maybe-amount
+        state: {enum: [ok, degraded, unsupported]}
+        reason: {type: [string, "null"], description: Why the state is not ok.}
+        request_probes: {type: [string, "null"], description: What traps a request's start and end.}
+
+    Service:
+      type: object
+      required: [name, version, count, first, last]
+      properties:
+        name: *text
+        version: *maybe-text
+        count: *amount
+        first: *time
+        last: *time
+
+    Endpoint:
+      $ref: "#/components/schemas/Totals"
+      required: [service, name]
+      properties:
+        service: *text
+        name: *text
+
+    Query:
+      $ref: "#/components/schemas/Durations"
+      required: [id, system, text, callers, callers_truncated]
+      properties:
+        id: *id
+        system: *text
+        text: {type: string, description: "With ? for each literal."}
+        callers:
+          description: The ten most frequent places in the application.
+          type: array
+          items:
+            $ref: "#/components/schemas/Frame"
+            required: [count, total_us]
+            properties: {count: *amount, total_us: *amount}
+        callers_truncated: *truncated
+
+    Request:
+      type: object
+      required: [id, service, version, endpoint, method, host, path, trace_id, pid, status, signal, outcome,
+                 start, response_us, wall_us, partial, time_us, memory_peak_bytes, error]
+      properties:
+        id: *id
+        service: *text
+        version: *maybe-text
+        endpoint: *text
+        method: *maybe-text
+        host: *maybe-text
+        path: {type: [string, "null"], description: "With tokens masked, and without the query string."}
+        trace_id: *maybe-text
+        pid: *maybe-positive
+        status: *maybe-positive
+        signal: {type: [integer, "null"], description: What killed the worker.}
+        outcome: {type: string, examples: [ok, error, died]}
+        start: *time
+        response_us: {type: integer, minimum: 0, description: Until the client was served.}
+        wall_us: {type: integer, minimum: 0, description: How long the worker was busy.}
+        partial: {type: boolean, description: Some of its detail is missing.}
+        time_us: {$ref: "#/components/schemas/TimeSplit"}
+        memory_peak_bytes: *maybe-positive
+        error:
+          type: [object, "null"]
+          required: [class, file, line, stack]
+          properties:
+            class: {type: string, description: "An exception's class, a kind of fatal error, or a signal."}
+            file: *maybe-text
+            line: *maybe-positive
+            stack: &stack {$ref: "#/components/schemas/Stack"}
+
+    RequestDetail:
+      $ref: "#/components/schemas/Request"
+      required: [spans, spans_dropped, truncated, samples]
+      properties:
+        spans: {type: array, description: By start., items: {$ref: "#/components/schemas/Span"}}
+        spans_dropped: {type: integer, minimum: 0, description: Past the cap; the rankings count them.}
+        truncated: {type: boolean, description: Spans were dropped.}
+        samples:
+          description: On the CPU.
+          type: array
+          items:
+            type: object
+            required: [at_us, stack]
+            properties: {at_us: *amount, stack: *stack}
+
+    Span:
+      type: object
+      required: [kind, source, name, system, query, peer, start_us, duration_us, stack]
+      properties:
+        kind: {type: string, description: A key of time_us.}
+        source:
+          enum: [call, wait]
+          description: Calls can be counted. A wait is time off the CPU; one call can wait often, or never.
+        name: {type: string, description: "A normalized statement, connect, or a function."}
+        system: {type: [string, "null"], description: Set if the name is a statement that was run.}
+        query: {type: [string, "null"], description: That statement's id.}
+        peer: {type: [string, "null"], description: "host:port, or a socket's path."}
+        start_us: {type: integer, minimum: 0, description: From the request's start.}
+        duration_us: *amount
+        stack: *stack
+
+    Profile:
+      type: object
+      required: [kind, unit, total, request_count, truncated, lossy, nodes, frames]
+      properties:
+        kind: {enum: [cpu, wall]}
+        unit: {enum: [samples, microseconds]}
+        total: *amount
+        request_count: *amount
+        truncated: {type: boolean, description: "The lightest stacks are summed under [other]."}
+        lossy: *lossy
+        nodes:
+          description: The call tree. A node comes after its parent.
+          type: array
+          items:
+            type: array
+            minItems: 3
+            prefixItems:
+              - {type: integer, minimum: -1, description: "The parent's index in nodes, or -1."}
+              - {type: integer, minimum: 0, description: An index in frames.}
+              - {type: integer, minimum: 0, description: The weight of the stacks that end here.}
+        frames: {type: array, items: {$ref: "#/components/schemas/Frame"}}
+
+    Rated:
+      $ref: "#/components/schemas/Totals"
+      required: [rate]
+      properties:
+        rate: {type: [number, "null"], description: "Per second; null before the first data, and after now."}
+
+    Timeseries:
+      $ref: "#/components/schemas/Ranged"
+      required: [step_s, summary, points]
+      properties:
+        step_s: {type: integer, minimum: 60}
+        summary: {$ref: "#/components/schemas/Rated", description: The whole range.}
+        points:
+          type: array
+          items:
+            $ref: "#/components/schemas/Rated"
+            required: [start]
+            properties: {start: *time}
+
+    Cost:
+      type: object
+      required: [pid, uptime_s, cpu_us, memory_bytes]
+      properties:
+        pid: *maybe-positive
+        uptime_s: *maybe-amount
+        cpu_us: {type: [integer, "null"], description: Since the process started.}
+        memory_bytes: {type: [integer, "null"], description: Resident.}
+
+    Status:
+      $ref: "#/components/schemas/Ranged"
+      required: [version, collector, server, store, losses, range_losses, loss_meanings]
+      properties:
+        version: *text
+        collector:
+          $ref: "#/components/schemas/Cost"
+          required: [state]
+          properties:
+            state: {enum: [running, stalled, absent]}
+        server: {$ref: "#/components/schemas/Cost"}
+        store:
+          type: object
+          required: [disk_bytes, oldest, newest, oldest_request]
+          properties:
+            disk_bytes: {type: integer, description: The database and its WAL.}
+            oldest: &maybe-time {type: [string, "null"], format: date-time}
+            newest: *maybe-time
+            oldest_request: *maybe-time
+        losses:
+          description: By cause, since the collector's start. Without a running collector, range_losses.
+          type: object
+          additionalProperties: *amount
+        range_losses:
+          description: By cause, as stored for the range.
+          type: object
+          additionalProperties: *amount
+        loss_meanings: {type: object, additionalProperties: *text}

@@ -1,0 +1,172 @@
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+#include "common/memory.h"
+#include "ui/formats/json.h"
+#include "ui/formats/profile.h"
+
+#define DEPTH_MAX 8
+
+static void profile_clear(struct profile *profile)
+{
+	for (size_t i = 0; i < profile->count; i++)
+		stack_unref(profile->rows[i].stack);
+	free(profile->rows);
+}
+
+/* `path` has the functions from the outermost on, with '|' between. The innermost is at `line`. */
+static void add(struct profile *profile, const char *path, uint32_t line, int64_t samples, int64_t wall_us)
+{
+	CLEANUP(freep) char *names = memory_copy_string(path);
+	CLEANUP(text_unrefp) struct text *file = text_from("/app/a.php");
+	struct frame frames[DEPTH_MAX];
+	struct frame *first = frames + DEPTH_MAX;
+
+	for (char *rest = names; rest;) {
+		struct text *function = text_from(strsep(&rest, "|"));
+
+		*--first = (struct frame){function, file, rest ? 1 : line};
+	}
+	*ARRAY_APPEND(profile->rows, profile->count) =
+		(struct stack_weight){stack_new(first, frames + DEPTH_MAX - first), samples, wall_us};
+	profile->cpu_samples += samples;
+	profile->wall_us += wall_us;
+	for (; first < frames + DEPTH_MAX; first++)
+		text_unref(first->function);
+}
+
+static struct profile example(void)
+{
+	struct profile profile = {.request_count = 2};
+
+	add(&profile, "main|work", 7, 5, 50);
+	add(&profile, "main|sleep", 0, 0, 900);
+	add(&profile, "main", 1, 1, 10);
+	add(&profile, "main|work", 9, 2, 20);
+	add(&profile, "main|parse|work", 7, 2, 20);
+	return profile;
+}
+
+static char *render(const struct profile *profile, const char *format, enum profile_kind kind)
+{
+	struct profile_document document = {.profile = profile, .kind = kind, .title = "<title> \xff"};
+	char *text;
+	size_t length;
+	FILE *out = open_memstream(&text, &length);
+
+	profile_format_find(format)->write(out, &document);
+	fclose(out);
+	return text;
+}
+
+static void assert_json(json_t *actual, const char *expected)
+{
+	CLEANUP(freep) char *text = json_dumps(actual, JSON_COMPACT | JSON_ENCODE_ANY);
+
+	assert_string_equal(text, expected);
+}
+
+static void folded_merges_lines_and_leaves_out_what_weighs_nothing(void **state)
+{
+	CLEANUP(profile_clear) struct profile profile = example();
+	CLEANUP(freep) char *cpu = render(&profile, "folded", PROFILE_CPU);
+	CLEANUP(freep) char *wall = render(&profile, "folded", PROFILE_WALL);
+
+	(void)state;
+	assert_string_equal(cpu, "main 1\nmain;parse;work 2\nmain;work 7\n");
+	assert_string_equal(wall, "main 10\nmain;parse;work 20\nmain;sleep 900\nmain;work 70\n");
+}
+
+static void a_name_cannot_add_a_folded_frame_or_line(void **state)
+{
+	CLEANUP(profile_clear) struct profile profile = {0};
+	CLEANUP(freep) char *text = NULL;
+
+	(void)state;
+	add(&profile, "a;b 9\nc", 1, 3, 0);
+	text = render(&profile, "folded", PROFILE_CPU);
+	assert_string_equal(text, "a,b 9\ufffdc 3\n");
+}
+
+static void json_keeps_lines_and_lists_each_frame_once(void **state)
+{
+	CLEANUP(profile_clear) struct profile profile = example();
+	CLEANUP(freep) char *text = render(&profile, "json", PROFILE_CPU);
+	json_auto_t *answer = json_loads(text, 0, NULL);
+	json_t *frames = json_object_get(answer, "frames");
+
+	(void)state;
+	assert_json(json_object_get(answer, "total"), "10");
+	assert_json(json_object_get(answer, "nodes"), "[[-1,0,1],[0,1,0],[1,2,2],[0,2,5],[0,3,2]]");
+	assert_int_equal(json_array_size(frames), 4);
+	assert_json(json_array_get(frames, 3), "{\"function\":\"work\",\"file\":\"/app/a.php\",\"line\":9}");
+}
+
+static void svg_frames_are_as_wide_as_their_share(void **state)
+{
+	CLEANUP(profile_clear) struct profile profile = example();
+	CLEANUP(freep) char *text = render(&profile, "svg", PROFILE_CPU);
+
+	(void)state;
+	/* A sample is 118 px, after a margin of 10; frames leave a gap of 1. */
+	assert_non_null(
+		strstr(text, "work (7 samples, 70.00%)</title><rect x=\"246.0\" y=\"74\" width=\"825.0\""));
+	assert_null(strstr(text, "sleep"));
+}
+
+static void svg_keeps_names_as_text(void **state)
+{
+	CLEANUP(profile_clear) struct profile profile = {0};
+	CLEANUP(freep) char *text = NULL;
+
+	(void)state;
+	add(&profile, "<script>&\x1b", 1, 96, 0);
+	add(&profile, "ééééééééééééé", 1, 4, 0);
+	text = render(&profile, "svg", PROFILE_CPU);
+	assert_non_null(strstr(text, ">&#60;script&#62;&#38;\ufffd</text>"));
+	assert_non_null(strstr(text, ">&#60;title&#62; \ufffd</text>"));
+	assert_non_null(strstr(text, ">ééééé…</text>"));
+	assert_null(strstr(text, "<script"));
+}
+
+static void an_empty_profile_is_still_a_document(void **state)
+{
+	struct profile profile = {0};
+	CLEANUP(freep) char *svg = render(&profile, "svg", PROFILE_WALL);
+	CLEANUP(freep) char *text = render(&profile, "json", PROFILE_WALL);
+	json_auto_t *answer = json_loads(text, 0, NULL);
+
+	(void)state;
+	assert_non_null(strstr(svg, "0 microseconds</text>\n</svg>"));
+	assert_json(json_object_get(answer, "nodes"), "[]");
+}
+
+static void unknown_is_null_not_zero(void **state)
+{
+	json_auto_t *totals = json_with_request_totals(json_object(), &(struct totals){0});
+
+	(void)state;
+	assert_json(totals, "{\"count\":0,\"total_us\":0,\"p50_us\":null,\"p95_us\":null,\"p99_us\":null,"
+	                    "\"max_us\":null,\"errors\":0,\"time_us\":null,\"timed_count\":0,"
+	                    "\"memory_peak_bytes\":null}");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(folded_merges_lines_and_leaves_out_what_weighs_nothing),
+		cmocka_unit_test(a_name_cannot_add_a_folded_frame_or_line),
+		cmocka_unit_test(json_keeps_lines_and_lists_each_frame_once),
+		cmocka_unit_test(svg_frames_are_as_wide_as_their_share),
+		cmocka_unit_test(svg_keeps_names_as_text),
+		cmocka_unit_test(an_empty_profile_is_still_a_document),
+		cmocka_unit_test(unknown_is_null_not_zero),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
