@@ -141,6 +141,7 @@ void batch_count_request(struct batch *batch, const struct request *request, boo
 
 void batch_keep_request(struct batch *batch, struct request *request)
 {
+	/* NOLINTNEXTLINE(bugprone-sizeof-expression): the items are pointers. */
 	*ARRAY_APPEND(batch->requests, batch->request_count) = request;
 	batch->size_bytes += sizeof(*request) + text_size(request->path);
 	batch->size_bytes += request->span_count * sizeof(*request->spans);

@@ -13,13 +13,20 @@ struct store_limits {
 	int64_t size_bytes; /* the database and its WAL together */
 };
 
-/* For the one writer. Creates or migrates the database; leaves a file that is not ours untouched. */
+/*
+ * For the one writer. Creates or migrates the database; leaves a file that is not ours untouched. Open it
+ * before any reader of the same process, and do not carry it across fork().
+ */
 int store_open_writer(const char *path, const struct store_limits *limits, struct store **ret);
 void store_free(struct store *store);
 
 /* The number of the last batch written, or 0. */
 uint64_t store_last_batch(struct store *store);
-/* All or nothing. A number that was written before is accepted and changes nothing. */
+/*
+ * All or nothing. Numbers start at 1 and rise; one that is not past the last is accepted and changes nothing.
+ * -ENOSPC if the disk is full or a reader holds the WAL; the same batch may be offered again. Failures are
+ * logged here, at most every few minutes.
+ */
 int store_add_batch(struct store *store, uint64_t number, const struct batch *batch);
 /* One bounded step of merging minutes into hours, retention and the size cap. Call it after each batch. */
 int store_maintain(struct store *store, int64_t now_unix_us);

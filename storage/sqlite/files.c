@@ -15,6 +15,8 @@
 #define FILE_MODE 0644
 #define FOLDER_MODE 0755
 
+#define VACUUM_INCREMENTAL 2
+
 /* A reader waits only for a writer that is recovering or closing. Later it fails with -EBUSY. */
 #define READER_WAIT_MS 2000
 #define READER_RETRY_MS 5
@@ -185,6 +187,8 @@ int files_inspect(struct database *database, const char *path)
 	int64_t application = QUERY_NUMBER(database, 0, "PRAGMA application_id");
 	int64_t version = QUERY_NUMBER(database, 0, "PRAGMA user_version");
 	int64_t tables = QUERY_NUMBER(database, 0, "SELECT count(*) FROM sqlite_master");
+	int64_t pages = QUERY_NUMBER(database, 0, "PRAGMA page_count");
+	int64_t vacuum = QUERY_NUMBER(database, 0, "PRAGMA auto_vacuum");
 	struct stat status;
 
 	error = database_end(database);
@@ -199,7 +203,8 @@ int files_inspect(struct database *database, const char *path)
 			error,
 			"cannot read the database %s: %s; move it away, or choose another file with --db",
 			path, database->message);
-	if (application == 0 && version == 0 && tables == 0)
+	/* A writer that was killed while it set the file up leaves nothing in it but the vacuum mode. */
+	if (application == 0 && version == 0 && tables == 0 && (pages == 0 || vacuum == VACUUM_INCREMENTAL))
 		return 0;
 	if (application != APPLICATION_ID || version < 1)
 		return log_failure(

@@ -236,7 +236,8 @@ bool writer_make_room(struct store *store, int64_t room_bytes)
 		database_script(database, "PRAGMA incremental_vacuum(%d)",
 		                (int)(excess < store->budget.step_rows ? excess : store->budget.step_rows));
 		database_script(database, "PRAGMA max_page_count = %lld", (long long)pages_max);
-		return true;
+		if (QUERY_NUMBER(database, 0, "PRAGMA page_count") < pages)
+			return true;
 	}
 	if (pages - free_pages + room_bytes / PAGE_BYTES <= pages_max - pages_max / RESERVE_SHARE)
 		return false;

@@ -84,6 +84,7 @@ struct group {
 struct groups {
 	struct group *table;
 	size_t count; /* with their parts */
+	size_t histogram_bytes;
 	bool truncated;
 	bool without_histograms; /* quicker, where they are not needed */
 };

@@ -102,7 +102,7 @@ int read_requests(struct reader *reader, const struct filter *filter, const stru
 	read_begin(&read, reader, filter, list);
 	find_candidates(&read, which, &shortlist);
 	list->truncated = shortlist.count > filter->limit;
-	list->rows = result_array(list, shortlist.count, sizeof(*list->rows));
+	list->rows = result_array(list, shortlist.count, sizeof(struct request *));
 	for (size_t i = 0; i < shortlist.count && i < filter->limit; i++) {
 		struct request *request =
 			load_request(&read, "SELECT " REQUEST_COLUMNS " FROM requests WHERE position = ?",

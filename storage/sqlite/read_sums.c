@@ -5,6 +5,8 @@
 
 /* 4 MiB while summing. Past it, the lighter half is summed as FRAME_OTHER. */
 #define SUMMED_STACKS_MAX 100000
+/* 12 MiB of frames in a result, however deep its stacks are. The lighter ones are summed likewise. */
+#define PROFILE_FRAMES_MAX 500000
 
 static void release_points(void *object)
 {
@@ -53,6 +55,21 @@ static int64_t count_requests(struct read *read)
 	return sum.totals.count;
 }
 
+/* Loads the heaviest stacks, and returns how many rows the profile may have. */
+static size_t count_affordable(struct read *read, struct weights *weights)
+{
+	size_t frames = 0;
+	size_t count = 0;
+
+	weights_sort(weights);
+	while (count < weights->count && count < read->filter.limit && frames < PROFILE_FRAMES_MAX) {
+		const struct stack *stack = read_stack(read, weights->rows[count++].stack);
+
+		frames += stack ? stack->depth : 0;
+	}
+	return count;
+}
+
 int read_profile(struct reader *reader, const struct filter *filter, struct profile *profile)
 {
 	CLEANUP(weights_clear) struct weights weights = {0};
@@ -66,7 +83,7 @@ int read_profile(struct reader *reader, const struct filter *filter, struct prof
 		if (weights.count > SUMMED_STACKS_MAX)
 			weights_trim(&weights, SUMMED_STACKS_MAX / 2);
 	}
-	weights_trim(&weights, filter->limit);
+	weights_trim(&weights, count_affordable(&read, &weights));
 	profile->rows = result_array(profile, weights.count, sizeof(*profile->rows));
 	profile->count = weights.count;
 	for (size_t i = 0; i < weights.count; i++) {

@@ -2,9 +2,10 @@
 #include "common/clock.h"
 #include "storage/sqlite/read.h"
 
-/* Bounds a read's memory. Rollups that would start a further group are left out, and the list is truncated.
+/* Bound a read's memory. Rollups that would start a further group are left out, and the list is truncated.
  */
 #define GROUPS_MAX 40000
+#define GROUPS_HISTOGRAM_BYTES_MAX (24 << 20)
 
 static sqlite3_stmt *query_rollups(struct read *read, enum rollup_kind kind, int64_t length_s)
 {
@@ -125,7 +126,8 @@ static struct group *group_for(struct groups *groups, struct group **table, cons
 	struct group *group;
 
 	HASH_FIND_BYHASHVALUE(hh, *table, key, sizeof(*key), hash, group);
-	if (!group && groups->count >= GROUPS_MAX) {
+	if (!group &&
+	    (groups->count >= GROUPS_MAX || groups->histogram_bytes >= GROUPS_HISTOGRAM_BYTES_MAX)) {
 		groups->truncated = true;
 		return NULL;
 	}
@@ -153,10 +155,15 @@ void groups_add(struct groups *groups, struct scan *scan, struct group_key key,
 
 	if (!group)
 		return;
+
+	const struct histogram *latency = &group->measures.totals.latency;
+	uint32_t length = latency->length;
+
 	if (groups->without_histograms)
 		scan_merge_figures(scan, &group->measures);
 	else
 		scan_merge(scan, &group->measures);
+	groups->histogram_bytes += (latency->length - length) * sizeof(*latency->buckets);
 
 	struct group *part = part_key ? group_for(groups, &group->parts, part_key, &scan->row) : NULL;
 

@@ -49,7 +49,7 @@ static struct budget share_out(int64_t size_bytes)
 	};
 }
 
-/* Whether the whole WAL is free again. Only SQLITE_CHECKPOINT_PASSIVE does not wait for readers. */
+/* Whether it succeeded. All modes but SQLITE_CHECKPOINT_PASSIVE wait for readers. */
 static bool checkpoint(struct store *store, int mode)
 {
 	return sqlite3_wal_checkpoint_v2(store->database.handle, NULL, mode, NULL, NULL) == SQLITE_OK;

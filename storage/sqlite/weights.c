@@ -63,13 +63,19 @@ static int compare_rows(const void *left, const void *right)
 	                          stack_heaviness(b->cpu_samples, b->wall_us));
 }
 
+void weights_sort(struct weights *weights)
+{
+	if (weights->count > 0)
+		qsort(weights->rows, weights->count, sizeof(*weights->rows), compare_rows);
+}
+
 void weights_trim(struct weights *weights, size_t count_max)
 {
 	struct weights trimmed = {0};
 
 	if (weights->count <= count_max)
 		return;
-	qsort(weights->rows, weights->count, sizeof(*weights->rows), compare_rows);
+	weights_sort(weights);
 	for (size_t i = 0; i < weights->count; i++) {
 		struct weight weight = weights->rows[i];
 

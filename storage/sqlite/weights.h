@@ -19,6 +19,8 @@ struct weights {
 /* Suits CLEANUP(). */
 void weights_clear(struct weights *weights);
 void weights_add(struct weights *weights, struct weight weight);
+/* Heaviest first, and stack 0 last. Nothing can be added afterwards. */
+void weights_sort(struct weights *weights);
 /* Sums the lightest under stack 0, until at most `count_max` rows are left, that one included. */
 void weights_trim(struct weights *weights, size_t count_max);
 

@@ -1,4 +1,4 @@
-/* The writer's state, shared by its parts. All these functions run inside a transaction. */
+/* The writer's state, shared by its parts. Their functions run inside a transaction. */
 #pragma once
 
 #include "storage/sqlite/objects.h"

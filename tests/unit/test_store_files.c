@@ -212,6 +212,8 @@ static void another_programs_database_is_refused(void **state)
 	struct fixture *fixture = *state;
 	CLEANUP(freep) char *index = memory_printf("%s-shm", fixture->path);
 
+	fixture_sql(fixture->path, "CREATE TABLE gone (text); DROP TABLE gone");
+	assert_both_refuse(fixture, "another program's");
 	fixture_sql(fixture->path, "CREATE TABLE notes (text)");
 	assert_both_refuse(fixture, "another program's");
 	fixture_sql(fixture->path, "PRAGMA journal_mode = WAL");
@@ -406,6 +408,49 @@ static void a_killed_writer_leaves_whole_batches(void **state)
 	}
 }
 
+/* As the server does: several readers in one process, which share SQLite's view of the files. */
+static int64_t count_with_each_reader(struct fixture *fixture)
+{
+	static struct reader *readers[3];
+	int64_t count = 0;
+
+	for (size_t i = 0; i < ARRAY_LENGTH(readers); i++) {
+		if (!readers[i])
+			assert_int_equal(reader_open(fixture->path, &readers[i]), 0);
+
+		int64_t before = count;
+
+		count = fixture_request_count(readers[i]);
+		assert_true(count >= before);
+	}
+	return count;
+}
+
+static void readers_follow_one_writer_after_another(void **state)
+{
+	struct fixture *fixture = *state;
+	int64_t seen = 0;
+
+	CHILD(server);
+	for (int round = 0; round < 20; round++) {
+		CHILD(writer);
+		child_ask(&writer, write_one);
+		if (round > 0)
+			child_do(&server, count_with_each_reader);
+		assert_int_equal(child_answer(&writer), 0);
+		child_ask(&writer, write_many);
+		if (round > 0)
+			child_do(&server, count_with_each_reader);
+		child_kill(&writer);
+
+		int64_t count = child_do(&server, count_with_each_reader);
+
+		assert_true(count > seen);
+		seen = count;
+		assert_int_equal(child_do(&server, drop_privileges), 0);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -419,6 +464,7 @@ int main(void)
 		STORE_TEST(a_guest_reads_whatever_became_of_the_writer),
 		STORE_TEST(a_guest_reads_a_copy_and_follows_a_later_writer),
 		STORE_TEST(a_killed_writer_leaves_whole_batches),
+		STORE_TEST(readers_follow_one_writer_after_another),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

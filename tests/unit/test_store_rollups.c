@@ -171,6 +171,22 @@ static void a_cut_profile_keeps_its_total(void **state)
 	assert_int_equal(empty->count, 0);
 }
 
+static void deep_stacks_cut_a_profile_sooner(void **state)
+{
+	struct fixture *fixture = *state;
+	struct series *home = fixture_series("shop", NULL, "GET /");
+
+	for (int i = 0; i < 1500; i++)
+		batch_count_stack(fixture->batch, EPOCH_US, home,
+		                  &(struct stack_weight){fixture_stack(i, 500), 1, 0});
+	fixture_write(fixture);
+
+	READ(profile, profile, reader_profile, &all);
+	assert_true(profile->truncated);
+	assert_int_equal(profile->count, 1000);
+	assert_int_equal(profile->cpu_samples, 1500);
+}
+
 static void failures_are_grouped_by_place(void **state)
 {
 	struct fixture *fixture = *state;
@@ -328,6 +344,7 @@ int main(void)
 		STORE_TEST(queries_have_their_top_callers),
 		STORE_TEST(timeseries_have_every_step),
 		STORE_TEST(a_cut_profile_keeps_its_total),
+		STORE_TEST(deep_stacks_cut_a_profile_sooner),
 		STORE_TEST(failures_are_grouped_by_place),
 		STORE_TEST(findings_and_losses_add_up),
 		STORE_TEST(pools_keep_an_unknown_queue_unknown),
