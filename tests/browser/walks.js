@@ -101,7 +101,7 @@ async function flamegraph({ page }) {
   await page.getByRole('searchbox').fill('similarity');
   await page.getByText(/^[1-9][\d.]*% matched$/).waitFor();
   await page.getByRole('link', { name: 'Wall clock' }).click();
-  await page.getByRole('heading', { name: /\d m?s in \d+ requests/ }).waitFor();
+  await page.getByRole('heading', { name: /\d m?s in [\d,]+ requests/ }).waitFor();
   assert.equal(await page.getByRole('searchbox').inputValue(), 'similarity');
 
   const download = page.waitForEvent('download');

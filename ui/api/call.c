@@ -1,8 +1,12 @@
 #include "ui/api/call.h"
 
 #include <errno.h>
+#include <string.h>
 
 #include "common/memory.h"
+
+/* An answer is held whole until it is sent. Only thousands of very deep stacks get here; they get 503. */
+#define ANSWER_MIB_MAX 32
 
 int call_take_reader(struct call *call)
 {
@@ -41,10 +45,23 @@ int call_is_lossy(struct call *call, bool *ret)
 	return error;
 }
 
+/* Unlike open_memstream(), this has a cap, and realloc() moves a large block's pages without a copy. */
+static ssize_t append_to_body(void *context, const char *bytes, size_t length)
+{
+	struct call *call = context;
+
+	if (call->body_bytes + length > (size_t)ANSWER_MIB_MAX << 20)
+		return 0;
+	call->body = memory_resize(call->body, call->body_bytes + length, 1);
+	memcpy(call->body + call->body_bytes, bytes, length);
+	call->body_bytes += length;
+	return length;
+}
+
 FILE *call_output(struct call *call, const char *content_type)
 {
 	call->reply->content_type = content_type;
-	call->out = open_memstream(&call->body, &call->body_bytes);
+	call->out = fopencookie(call, "w", (cookie_io_functions_t){.write = append_to_body});
 	if (!call->out)
 		abort(); /* out of memory: see common/memory.h */
 	return call->out;
@@ -80,9 +97,12 @@ void call_finish(struct call *call, int error)
 	reader_pool_return(call->api->readers, TAKE(call->reader));
 	if (!call->out)
 		return;
-	if (fclose(call->out) != 0)
-		error = http_reply_error(call->reply, HTTP_INTERNAL_ERROR,
-		                         "the answer did not fit in memory");
+	if (fflush(call->out) != 0 || ferror(call->out))
+		error = http_reply_error(
+			call->reply, HTTP_UNAVAILABLE,
+			"the answer is over %d MiB: narrow it with a filter or with \"limit\"",
+			ANSWER_MIB_MAX);
+	fclose(call->out);
 	if (error)
 		free(call->body);
 	else

@@ -78,6 +78,14 @@ static void write_colour(FILE *out, const struct frame *frame)
 		fprintf(out, "#f8%02x%02x", 165 + shade, 100 + shade / 2);
 }
 
+/* A name that does not fit loses its namespace or its folder first. */
+static const char *label_for(const char *name, size_t room)
+{
+	const char *separator = strrchr(name, strchr(name, '/') ? '/' : '\\');
+
+	return separator && strlen(name) > room ? separator + 1 : name;
+}
+
 static bool draw_frame(void *context, const struct call_node *node)
 {
 	const struct drawing *drawing = context;
@@ -100,7 +108,7 @@ static bool draw_frame(void *context, const struct call_node *node)
 	fputs("\"/>", out);
 	if (room >= 3) {
 		fprintf(out, "<text x=\"%.1f\" y=\"%u\">", x + LABEL_INSET_PX, y + 12);
-		write_escaped(out, name, (size_t)room);
+		write_escaped(out, label_for(name, (size_t)room), (size_t)room);
 		fputs("</text>", out);
 	}
 	fputs("</g>\n", out);

@@ -17,7 +17,8 @@
 /** @typedef {Durations & {errors: number, time_us: TimeSplit | null}} Totals */
 /** @typedef {Totals & {service: string, name: string}} Endpoint */
 /** @typedef {Totals & {rate: number | null}} Point */
-/** @typedef {Ranged & {step_s: number, summary: Point, points: Point[]}} Timeseries */
+/** @typedef {Point & {start: string}} Step */
+/** @typedef {Ranged & {step_s: number, summary: Point, points: Step[]}} Timeseries */
 /** @typedef {Frame & {count: number, total_us: number}} Caller */
 
 /**

@@ -73,7 +73,7 @@ export class Table {
   /** @param {Column<Row>} column */
   #header(column) {
     if (!column.value || !this.options.sort) {
-      return h('th', { class: column.class }, column.label);
+      return h('th', { scope: 'col', class: column.class }, column.label);
     }
     const button = h('button', {}, column.label);
     button.addEventListener('click', () => {
@@ -81,7 +81,7 @@ export class Table {
       remember({ sort: column.key, ascending: order.column === column && !order.ascending ? '1' : null });
       this.#draw();
     });
-    return h('th', { class: column.class }, button);
+    return h('th', { scope: 'col', class: column.class }, button);
   }
 
   #draw() {

@@ -12,8 +12,13 @@ import { linkTo } from '../state.js';
 /** @import {Column} from '../components/table.js' */
 /** @import {Endpoint, Timeseries} from '../types.js' */
 
+/** A step that has only just begun holds too few requests to show a trend. */
+const STEP_AGE_MS_MIN = 10_000;
+
 /** @param {Timeseries} series */
-function summaryTiles({ summary, points }) {
+function summaryTiles({ summary, points: all, to }) {
+  const points = all.filter((point) => Date.parse(to) - Date.parse(point.start) >= STEP_AGE_MS_MIN);
+
   /**
    * @param {string} label
    * @param {'p50_us' | 'p95_us' | 'p99_us'} key

@@ -49,8 +49,8 @@ function legend() {
   const kinds = /** @type {OriginKind[]} */ (Object.keys(ORIGINS));
   const items = kinds.map((kind) =>
     h('span', {}, swatch(originColour({ kind, group: '' }, false)), ORIGINS[kind].label));
-  const hint = h('span', { class: 'muted' }, 'Callers are above, and wider took longer. Click to zoom.');
-  return h('div', { class: 'card-footer legend' }, ...items, hint);
+  const hint = h('span', { class: 'muted' }, 'Wider took longer. Click to zoom.');
+  return h('div', { class: 'legend' }, ...items, hint);
 }
 
 function downloads() {
@@ -95,10 +95,10 @@ function graphCard(profile, signal) {
   update();
   return card(
     `${amount(profile, profile.total)} in ${counted(profile.request_count, 'request')}`,
-    [matched, searchBox('Search functions or files', update), reset, ...downloads()],
+    [matched, searchBox('Search functions or files', update), reset],
     graph.element,
     selection,
-    legend(),
+    h('div', { class: 'card-footer toolbar' }, legend(), ...downloads()),
     profile.truncated && cardNote('The lightest stacks are summed under [other].'),
   );
 }

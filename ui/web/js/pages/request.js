@@ -33,7 +33,7 @@ function summaryTiles(request) {
   const queryTime = queries.reduce((sum, span) => sum + span.duration_us, 0);
   const queryCount = `${count(queries.length)}${request.partial || request.spans_dropped ? '+' : ''}`;
   return tiles(
-    tile('Response', duration(request.response_us), 'until the client was served'),
+    tile('Response', duration(request.response_us), 'until it was sent'),
     tile('Wall time', duration(request.wall_us), 'that the worker was busy'),
     tile('Queries', queryCount, queries.length > 0 && `taking ${duration(queryTime)}`),
     tile('Memory', size(request.memory_peak_bytes), 'at its peak'),

@@ -39,10 +39,10 @@ function costTiles({ collector, server, store }) {
   const cpu = collector.cpu_us === null ? UNKNOWN : percent(collector.cpu_us, uptimeUs ?? 0);
   return tiles(
     tile('Collector', collector.state, uptimeUs !== null && `for ${duration(uptimeUs)}`),
-    tile('Collector CPU', cpu, 'of one core, since its start'),
-    tile('Collector memory', size(collector.memory_bytes), 'resident'),
+    tile('Its CPU', cpu, 'of one core'),
+    tile('Its memory', size(collector.memory_bytes), 'resident'),
     tile('Web server', size(server.memory_bytes), `and ${duration(server.cpu_us)} of CPU`),
-    tile('Database', size(store.disk_bytes), store.oldest ? `data since ${moment(store.oldest)}` : 'empty'),
+    tile('Database', size(store.disk_bytes), store.oldest ? `since ${moment(store.oldest)}` : 'empty'),
   );
 }
 

@@ -1,0 +1,326 @@
+"""The HTTP API: its answers against docs/openapi.yaml, its parameters, and who may use it."""
+
+import contextlib
+import os
+import re
+import signal
+import socket
+import time
+from datetime import datetime, timezone
+from pathlib import Path
+from xml.etree import ElementTree
+
+import jsonschema
+import pytest
+import yaml
+
+from bench.stack import REPOSITORY, Collector, fetch, wait_until
+from bench.stack.processes import is_running
+from viewer import MARKUP, TOKEN, Viewer, watch_markup
+
+OPENAPI = yaml.safe_load((REPOSITORY / "docs" / "openapi.yaml").read_text())
+ORDERS = "GET /orders/{id}"
+SVG = "{http://www.w3.org/2000/svg}"
+
+
+def resolve(node):
+    if "$ref" not in node:
+        return node
+    _, _, section, name = node["$ref"].split("/")
+    return OPENAPI["components"][section][name]
+
+
+def properties_of(schema):
+    inherited = properties_of(resolve(schema)) if "$ref" in schema else {}
+    return {**inherited, **schema.get("properties", {})}
+
+
+def undocumented(value, schema):
+    """The schemas allow new fields, for the sake of clients. The server must not send any that they lack."""
+    if isinstance(value, list) and "items" in resolve(schema):
+        return {name for item in value for name in undocumented(item, resolve(schema)["items"])}
+    properties = properties_of(schema)
+    if not isinstance(value, dict) or not properties:
+        return set()
+    known = value.keys() & properties.keys()
+    nested = (undocumented(value[name], properties[name]) for name in known)
+    return set(value.keys() - known).union(*nested)
+
+
+def checked(response, path, status=200):
+    """The body, once the answer has proved to be as documented."""
+    assert response.status == status, response.text
+    [operation] = OPENAPI["paths"][path].values()
+    documented = resolve(operation["responses"].get(str(status)) or operation["responses"]["default"])
+    media_type = response.headers.get_content_type()
+    schema = documented["content"][media_type]["schema"]
+    body = response.json() if media_type == "application/json" else response.text
+    jsonschema.Draft202012Validator({**schema, "components": OPENAPI["components"]}).validate(body)
+    assert not undocumented(body, schema)
+    return body
+
+
+def ask(api, route, status=200, **parameters):
+    path = "/api/v1/" + re.sub("/.*", "/{id}", route)
+    return checked(api.fetch(route, **parameters), path, status)
+
+
+def rows(api, route, **parameters):
+    return ask(api, route, **parameters)[route]
+
+
+def probe(api, path, status=200):
+    return checked(fetch(api.port, path), path, status)
+
+
+def test_every_documented_route_answers(shop):
+    [request] = rows(shop.api, "requests", endpoint=ORDERS, limit=1)
+
+    for path, operations in OPENAPI["paths"].items():
+        [method] = operations
+        checked(fetch(shop.api.port, path.format(id=request["id"]), method.upper()), path)
+
+
+def test_the_routes_agree_on_the_counts(shop):
+    endpoints = rows(shop.api, "endpoints")
+    series = ask(shop.api, "timeseries", step="1m")
+    count = sum(endpoint["count"] for endpoint in endpoints)
+
+    assert count > 0
+    assert sum(point["count"] for point in series["points"]) == series["summary"]["count"] == count
+    assert series["summary"]["errors"] == sum(endpoint["errors"] for endpoint in endpoints)
+    assert [(row["name"], row["count"]) for row in rows(shop.api, "services")] == [("shop", count)]
+
+
+def test_a_step_before_the_first_data_is_unknown(shop):
+    first = ask(shop.api, "timeseries", from_="-1h")["points"][0]
+
+    assert (first["rate"], first["p95_us"], first["time_us"]) == (None, None, None)
+
+
+def test_a_range_can_be_written_in_three_ways(shop):
+    hour_ago = int(time.time()) - 3600
+    expected = rows(shop.api, "endpoints")
+
+    for start in ("-1h", hour_ago, datetime.fromtimestamp(hour_ago, timezone.utc).isoformat()):
+        assert rows(shop.api, "endpoints", from_=start) == expected
+        assert rows(shop.api, "endpoints", to=start) == []
+
+
+def test_filters_narrow_and_a_cut_list_says_so(shop):
+    everything = ask(shop.api, "endpoints")
+    cut = ask(shop.api, "endpoints", limit=2)
+
+    assert (everything["truncated"], cut["truncated"]) == (False, True)
+    assert cut["endpoints"] == everything["endpoints"][:2]
+    assert [row["name"] for row in rows(shop.api, "endpoints", service="shop", endpoint=ORDERS)] == [ORDERS]
+    assert rows(shop.api, "endpoints", version="none") == []
+    for route in ("endpoints", "queries", "requests", "targets"):
+        assert rows(shop.api, route, service="none") == []
+
+
+def test_requests_are_ordered_and_filtered(shop):
+    starts = [datetime.fromisoformat(row["start"]) for row in rows(shop.api, "requests")]
+    durations = [row["response_us"] for row in rows(shop.api, "requests", order="slowest")]
+    band = rows(shop.api, "requests", min_us=durations[4], max_us=durations[2])
+
+    assert starts == sorted(starts, reverse=True)
+    assert durations == sorted(durations, reverse=True)
+    assert {row["response_us"] for row in band} == set(durations[2:5])
+    assert {row["outcome"] for row in rows(shop.api, "requests", outcome="error,died")} == {"error"}
+    assert rows(shop.api, "requests", trace_id="A" * 32) == []
+
+
+def test_a_span_leads_to_its_query_and_back(shop):
+    [listed] = rows(shop.api, "requests", endpoint=ORDERS, limit=1)
+    span = [span for span in ask(shop.api, f"requests/{listed['id']}")["spans"] if span["query"]][-1]
+
+    [query] = rows(shop.api, "queries", query=span["query"])
+
+    assert query["text"] == span["name"]
+    assert listed in rows(shop.api, "requests", query=query["id"], limit=1000)
+    assert ask(shop.api, "timeseries", query=query["id"])["summary"]["count"] == query["count"]
+
+
+@pytest.mark.parametrize("kind", ["cpu", "wall"])
+def test_a_profile_weighs_the_same_in_every_format(shop, kind):
+    tree = ask(shop.api, "profile", kind=kind)
+    folded = ask(shop.api, "profile", kind=kind, format="folded")
+    picture = ElementTree.fromstring(ask(shop.api, "profile", kind=kind, format="svg"))
+
+    assert tree["total"] > 0
+    assert sum(weight for _, _, weight in tree["nodes"]) == tree["total"]
+    assert sum(int(line.rpartition(" ")[2]) for line in folded.splitlines()) == tree["total"]
+    assert f"{kind} profile, {tree['total']} {tree['unit']}" in "".join(picture.itertext())
+
+
+def test_one_request_has_a_profile_of_its_own(shop):
+    [slowest] = rows(shop.api, "requests", order="slowest", limit=1)
+
+    profile = ask(shop.api, "profile", request=slowest["id"])
+
+    assert profile["request_count"] == 1
+    assert profile["total"] < ask(shop.api, "profile")["total"]
+
+
+def test_markup_in_a_name_stays_text(stack):
+    api = watch_markup(stack).api
+
+    frames = ask(api, "profile")["frames"]
+    picture = ElementTree.fromstring(ask(api, "profile", format="svg"))
+
+    assert any(MARKUP in frame["function"] for frame in frames)
+    assert any(MARKUP in title.text for title in picture.iter(f"{SVG}title"))
+    assert MARKUP.replace(";", ",") in ask(api, "profile", format="folded")
+
+
+@pytest.mark.parametrize("route, name, value", [
+    ("endpoints", "from", "yesterday"),
+    ("endpoints", "from", b"\xff\x1b<b>"),
+    ("endpoints", "to", "2026-13-01T00:00:00Z"),
+    ("endpoints", "limit", "0"),
+    ("queries", "query", "SELECT"),
+    ("requests", "min_us", "-1"),
+    ("requests", "max_us", "1s"),
+    ("requests", "order", "oldest"),
+    ("requests", "outcome", "ok,"),
+    ("requests", "trace_id", "abc"),
+    ("profile", "kind", "memory"),
+    ("profile", "format", "gif"),
+    ("profile", "request", "7"),
+    ("timeseries", "step", "0"),
+])
+def test_a_bad_parameter_is_named(shop, route, name, value):
+    assert f'"{name}"' in ask(shop.api, route, 400, **{name: value})["error"]
+
+
+def test_what_does_not_exist_is_not_found(shop):
+    ask(shop.api, "requests/0123456789abcdef", 404)
+    ask(shop.api, "requests/nonsense", 404)
+    ask(shop.api, "profile", 404, request="0123456789abcdef")
+    for path in ("/api/v1/nonsense", "/nonsense", "/js/../index.html"):
+        response = fetch(shop.api.port, path)
+        assert (response.status, list(response.json())) == (404, ["error"])
+
+
+def test_methods_and_sizes_are_limited(shop):
+    port = shop.api.port
+
+    checked(fetch(port, "/api/v1/endpoints", "DELETE"), "/api/v1/endpoints", 405)
+    too_long = fetch(port, "/api/v1/session", "POST", {"Content-Length": "1000000"})
+    checked(too_long, "/api/v1/session", 413)
+    assert fetch(port, "/api/v1/status", headers={"Filler": "x" * 32700}).status == 431
+    assert fetch(port, "/api/v1/status", "HEAD").status == 200
+
+
+def test_pages_have_a_strict_policy_and_can_be_cached(shop):
+    page = fetch(shop.api.port, "/")
+    policy = page.headers["Content-Security-Policy"]
+
+    assert "default-src 'none'" in policy and "unsafe" not in policy
+    assert page.headers["X-Content-Type-Options"] == "nosniff"
+    assert fetch(shop.api.port, "/", headers={"If-None-Match": page.headers["ETag"]}).status == 304
+
+
+@pytest.mark.parametrize("headers, status", [
+    ({"Host": "localhost:9974"}, 200),
+    ({"Host": "[::1]:9974"}, 200),
+    ({"Host": "localhost:9974", "Origin": "http://localhost:9974"}, 200),
+    ({"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Mode": "navigate"}, 200),
+    ({"Host": "other.example"}, 403),
+    ({"Host": "127.0.0.1.other.example", "Origin": "http://127.0.0.1.other.example"}, 403),
+    ({"Host": "localhost:9974", "Origin": "http://localhost:8080"}, 403),
+    ({"Origin": "https://other.example"}, 403),
+    ({"Origin": "null"}, 403),
+    ({"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Mode": "no-cors"}, 403),
+])
+def test_other_sites_are_refused(shop, headers, status):
+    checked(fetch(shop.api.port, "/api/v1/endpoints", headers=headers), "/api/v1/endpoints", status)
+    assert fetch(shop.api.port, "/healthz", headers=headers).status == 200
+
+
+def test_the_token_guards_the_api_but_not_the_probes(shop, stack):
+    api = stack.start(Viewer, shop.collector.database, TOKEN).api
+
+    def status(**headers):
+        return fetch(api.port, "/api/v1/endpoints", headers=headers).status
+
+    ask(api, "endpoints", 401)
+    for wrong in ("", TOKEN[:-1], TOKEN + TOKEN, TOKEN.upper()):
+        assert status(Authorization=f"Bearer {wrong}") == 401
+    assert status(Authorization=f"Bearer {TOKEN}", Host="apm.example") == 200
+    assert status(Authorization=f"Bearer {TOKEN}", Origin="https://other.example") == 403
+    probe(api, "/healthz")
+    probe(api, "/readyz")
+
+    assert fetch(api.port, "/api/v1/session", "POST").status == 401
+    session = fetch(api.port, "/api/v1/session", "POST", {"Authorization": f"Bearer {TOKEN}"})
+    cookie, *attributes = session.headers["Set-Cookie"].split("; ")
+    assert "HttpOnly" in attributes and TOKEN not in cookie
+    assert (status(Cookie=cookie), status(Cookie=cookie[:-1])) == (200, 401)
+
+
+def test_idle_connections_lock_nobody_out_and_are_closed(shop):
+    address = ("127.0.0.1", shop.api.port)
+    with contextlib.ExitStack() as cleanup:
+        idle = [cleanup.enter_context(socket.create_connection(address, timeout=30)) for _ in range(300)]
+
+        assert rows(shop.api, "endpoints")
+        assert [connection.recv(1) for connection in idle] == [b""] * len(idle)
+
+
+def test_the_server_has_no_privileges(shop):
+    status = ask(shop.api, "status")
+    pid = status["server"]["pid"]
+
+    assert status["collector"]["pid"] == shop.collector.pid != pid
+    for thread in Path(f"/proc/{pid}/task").iterdir():
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            lines = (line.partition(":") for line in (thread / "status").read_text().splitlines())
+            fields = {name: set(value.split()) for name, _, value in lines}
+            assert fields["Uid"] == fields["Gid"] == {"65534"}
+            assert (fields["Groups"], fields["NoNewPrivs"]) == (set(), {"1"})
+            for name in ("CapInh", "CapPrm", "CapEff", "CapBnd", "CapAmb"):
+                assert fields[name] == {"0" * 16}
+
+
+def test_a_stalled_collector_is_reported_and_the_store_still_served(shop):
+    os.kill(shop.collector.pid, signal.SIGSTOP)
+    try:
+        collector = ask(shop.api, "status")["collector"]
+        assert (collector["state"], collector["memory_bytes"]) == ("stalled", None)
+        ask(shop.api, "targets", 503)
+        probe(shop.api, "/readyz", 503)
+        assert rows(shop.api, "endpoints")
+    finally:
+        os.kill(shop.collector.pid, signal.SIGCONT)
+
+    assert [target["service"] for target in rows(shop.api, "targets")] == ["shop"]
+
+
+def test_the_server_ends_with_its_collector(serve, stack):
+    collector = stack.start(Collector, pids=[serve().fpm.pid])
+    server = ask(collector.api, "status")["server"]["pid"]
+
+    collector.process.kill()
+
+    wait_until(lambda: not is_running(server), "the server to end")
+
+
+def test_serve_alone_reads_what_a_collector_left(serve, stack):
+    site = serve()
+    collector = stack.start(Collector, pids=[site.fpm.pid])
+    site.get("/left")
+    collector.api.wait_for_requests(1)
+    collector.stop()
+
+    viewer = stack.start(Viewer, collector.database)
+
+    assert [row["name"] for row in rows(viewer.api, "endpoints")] == ["GET /left"]
+    assert ask(viewer.api, "targets") == {"collector": "absent", "targets": [], "truncated": False}
+    status = ask(viewer.api, "status")
+    assert (status["collector"]["state"], status["collector"]["cpu_us"]) == ("absent", None)
+    assert status["store"]["disk_bytes"] > 0
+    probe(viewer.api, "/readyz")
+    viewer.stop()
+    assert viewer.process.returncode == 0
