@@ -1,0 +1,235 @@
+/*
+ * Calls through mysqlnd, libpq and libcurl. These probes are on files, so they also fire in processes
+ * that are not watched, and there end at the first lookup.
+ *
+ * A call has no end of its own: each sign of progress on its connection makes it longer. So nothing is
+ * left open when an error skips a probe, and a probe that fires twice changes nothing.
+ */
+#pragma once
+
+#include "bpf/programs/requests.h"
+
+/* The first fields of libpq's connection. The struct is private, but has always begun this way. */
+#define PG_HOST_OFFSET 0
+#define PG_PORT_OFFSET 16
+
+#define CURL_PART_URL 0
+/* Set for the URL of a transfer, and not for a redirect's relative one. */
+#define CURL_GUESS_SCHEME (1 << 9)
+
+READER_INLINE __u64 caller_opline(const struct php_layout *layout, __u64 frame)
+{
+	return read_u64(read_u64(frame + layout->frame_previous) + layout->frame_opline);
+}
+
+READER_INLINE bool is_in_call(const struct thread *thread, const struct php_layout *layout, __u64 frame)
+{
+	const struct call *call = &thread->progress.call;
+
+	return frame && frame == call->frame && read_u64(frame + layout->frame_function) == call->function &&
+	       caller_opline(layout, frame) == call->caller_opline;
+}
+
+/* Starts the visit and its record, up to the texts; NULL if there is nothing to send. */
+READER_INLINE struct call_record *begin_call(struct visit *visit, struct thread *thread, __u64 connection,
+                                             __u64 subject)
+{
+	if (!visit_begin(visit, thread))
+		return NULL;
+
+	struct call *call = &thread->progress.call;
+	__u64 frame = current_frame(visit);
+	/* One file can carry two of our probes, when containers show it under two names. */
+	if (call->subject == subject && call->connection == connection &&
+	    is_in_call(thread, visit->layout, frame)) {
+		visit_end(visit);
+		return NULL;
+	}
+
+	call->stack = walk_on_budget(visit, frame);
+	call->frame = frame;
+	call->function = read_u64(frame + visit->layout->frame_function);
+	call->caller_opline = caller_opline(visit->layout, frame);
+	call->connection = connection;
+	call->subject = subject;
+	call->results = 0;
+
+	struct call_record *record = MESSAGE_START(visit->scratch, call, RECORD_CALL);
+	record->stack = call->stack;
+	record->connection = connection;
+	return record;
+}
+
+READER_INLINE void send_progress(struct thread *thread)
+{
+	struct progress_record record = {
+		.header = header_for(thread, RECORD_PROGRESS, bpf_ktime_get_ns()),
+		.connection = thread->progress.call.connection,
+	};
+
+	thread->progress.call.subject = 0;
+	send_detail(thread, &record.header, sizeof(record));
+}
+
+/* `object` is the connection or the statement. For a connect, `text` points to the server's address. */
+READER_STEP int report_mysql(__u32 action, __u64 object, __u64 text, __u64 length)
+{
+	struct thread *thread = thread_in_request(bpf_get_current_task());
+	const struct php_layout *layout = thread ? layout_at(thread->php.layout) : NULL;
+	__u64 connection = object;
+	struct visit visit;
+
+	if (!layout)
+		return 0;
+	if (action == CALL_PREPARE || action == CALL_EXECUTE)
+		connection = read_u64(read_u64(object + layout->mysqlnd_statement_data) +
+		                      layout->mysqlnd_statement_connection);
+
+	struct call_record *record = begin_call(&visit, thread, connection, text ? text : object);
+	if (!record)
+		return 0;
+	record->system = CALL_MYSQL;
+	record->action = action;
+	record->statement = object;
+
+	/* Only this one pointer is taken from the connection: the password lies beside it. */
+	add_c_string(visit.slot,
+	             read_u64(action == CALL_CONNECT ? text : connection + layout->mysqlnd_connection_scheme),
+	             LABEL_BYTES_MAX);
+	add_empty(visit.scratch);
+	if (length)
+		add_bytes(visit.slot, text, length, STATEMENT_BYTES_MAX);
+	else
+		add_empty(visit.scratch);
+	visit_send(&visit);
+	visit_end(&visit);
+	return 0;
+}
+
+SEC("uprobe")
+int apm_mysql_connect(struct pt_regs *context)
+{
+	return enter(context) ? report_mysql(CALL_CONNECT, ARGUMENT_1(context), ARGUMENT_2(context), 0) : 0;
+}
+
+SEC("uprobe")
+int apm_mysql_query(struct pt_regs *context)
+{
+	return enter(context) ? report_mysql(CALL_QUERY, ARGUMENT_1(context), ARGUMENT_2(context),
+	                                     ARGUMENT_3(context))
+	                      : 0;
+}
+
+SEC("uprobe")
+int apm_mysql_prepare(struct pt_regs *context)
+{
+	return enter(context) ? report_mysql(CALL_PREPARE, ARGUMENT_1(context), ARGUMENT_2(context),
+	                                     ARGUMENT_3(context))
+	                      : 0;
+}
+
+SEC("uprobe")
+int apm_mysql_execute(struct pt_regs *context)
+{
+	return enter(context) ? report_mysql(CALL_EXECUTE, ARGUMENT_1(context), 0, 0) : 0;
+}
+
+/* At a function's exit its arguments are gone, and asynchronous queries are answered in any order. */
+SEC("uprobe")
+int apm_mysql_await(struct pt_regs *context)
+{
+	struct thread *thread = thread_in_request(bpf_get_current_task());
+
+	if (thread)
+		thread->progress.call.connection = ARGUMENT_1(context);
+	return 0;
+}
+
+SEC("uprobe")
+int apm_mysql_done(struct pt_regs *context)
+{
+	struct thread *thread = thread_in_request(bpf_get_current_task());
+
+	if (thread)
+		send_progress(thread);
+	return 0;
+}
+
+/* libpq knows a prepared statement by its name. */
+READER_STEP int report_pg(__u32 action, __u64 connection, __u64 name, __u64 text)
+{
+	struct visit visit;
+	struct call_record *record =
+		begin_call(&visit, thread_in_request(bpf_get_current_task()), connection, text ? text : name);
+
+	if (!record)
+		return 0;
+	record->system = CALL_POSTGRESQL;
+	record->action = action;
+
+	long size = name ? read_user_string(visit.scratch->words, LABEL_BYTES_MAX, name) : 0;
+	if (size > 0)
+		record->statement = mix(connection, hash_content(visit.slot, name, size));
+
+	add_c_string(visit.slot, read_u64(connection + PG_HOST_OFFSET), LABEL_BYTES_MAX);
+	add_c_string(visit.slot, read_u64(connection + PG_PORT_OFFSET), LABEL_BYTES_MAX);
+	add_c_string(visit.slot, text, STATEMENT_BYTES_MAX);
+	visit_send(&visit);
+	visit_end(&visit);
+	return 0;
+}
+
+SEC("uprobe")
+int apm_pg_query(struct pt_regs *context)
+{
+	return enter(context) ? report_pg(CALL_QUERY, ARGUMENT_1(context), 0, ARGUMENT_2(context)) : 0;
+}
+
+SEC("uprobe")
+int apm_pg_prepare(struct pt_regs *context)
+{
+	return enter(context) ? report_pg(CALL_PREPARE, ARGUMENT_1(context), ARGUMENT_2(context),
+	                                  ARGUMENT_3(context))
+	                      : 0;
+}
+
+SEC("uprobe")
+int apm_pg_execute(struct pt_regs *context)
+{
+	return enter(context) ? report_pg(CALL_EXECUTE, ARGUMENT_1(context), ARGUMENT_2(context), 0) : 0;
+}
+
+/*
+ * Results are asked for until there is none, so the second time means that the first has come with all
+ * its rows. Later times may be the clearing up before the next query, and say nothing about this one.
+ */
+SEC("uprobe")
+int apm_pg_result(struct pt_regs *context)
+{
+	struct thread *thread = thread_in_request(bpf_get_current_task());
+	const struct php_layout *layout = thread ? layout_at(thread->php.layout) : NULL;
+
+	if (!layout || !thread->progress.call.subject)
+		return 0;
+	if (!is_in_call(thread, layout, read_u64(thread->php.executor_globals + layout->eg_current_frame)))
+		thread->progress.call.subject = 0;
+	else if (++thread->progress.call.results == 2)
+		send_progress(thread);
+	return 0;
+}
+
+SEC("uprobe")
+int apm_curl_url(struct pt_regs *context)
+{
+	struct visit visit;
+
+	if ((__u32)ARGUMENT_2(context) != CURL_PART_URL || !(ARGUMENT_4(context) & CURL_GUESS_SCHEME) ||
+	    !visit_begin(&visit, thread_in_request(bpf_get_current_task())))
+		return 0;
+
+	MESSAGE_START(visit.scratch, header, RECORD_URL);
+	add_c_string(visit.slot, ARGUMENT_3(context), NAME_BYTES_MAX);
+	visit_send(&visit);
+	visit_end(&visit);
+	return 0;
+}

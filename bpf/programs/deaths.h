@@ -1,0 +1,77 @@
+/* Threads that end, and the signals that end them. */
+#pragma once
+
+#include "bpf/programs/requests.h"
+
+#define SIGNAL_KILL 9
+#define SIGNAL_QUEUED 0
+
+/* From SIGCHLD to SIGURG, and SIGWINCH, the default is to stop or to do nothing. */
+READER_INLINE bool can_kill(__u32 signal)
+{
+	return (signal < 17 || signal > 23) && signal != 28;
+}
+
+/* Most fatal signals are delivered as SIGKILL, so only their sending tells which one it was. */
+SEC("raw_tracepoint/signal_generate")
+int apm_signal_sent(struct bpf_raw_tracepoint_args *context)
+{
+	struct thread *thread = thread_in_request(context->args[2]);
+	__u32 signal = context->args[0];
+
+	if (thread && can_kill(signal) && (__u32)context->args[4] == SIGNAL_QUEUED)
+		thread->progress.last_signal = signal;
+	return 0;
+}
+
+/* At its exit the thread's memory may be gone, so the stack is read here. */
+SEC("raw_tracepoint/signal_deliver")
+int apm_signal(struct bpf_raw_tracepoint_args *context)
+{
+	struct thread *thread = thread_in_request(bpf_get_current_task());
+	__u32 signal = context->args[0];
+	__u64 handler = 0;
+	struct visit visit;
+
+	if (!thread || !can_kill(signal))
+		return 0;
+	bpf_probe_read_kernel(&handler, sizeof(handler), (const void *)context->args[2]);
+	if (handler)
+		return 0;
+
+	struct progress *progress = &thread->progress;
+	progress->end.signal =
+		signal == SIGNAL_KILL && progress->last_signal ? progress->last_signal : signal;
+	if (visit_begin(&visit, thread)) {
+		progress->end.last_stack = walk_stack(visit.slot, current_frame(&visit), STACK_DEPTH_MAX);
+		visit_end(&visit);
+	}
+	return 0;
+}
+
+READER_INLINE int forget_thread(void)
+{
+	__u64 task = bpf_get_current_task();
+	struct thread *thread = thread_of(task);
+
+	if (!thread)
+		return 0;
+	if (thread->request) {
+		thread->progress.end.died = true;
+		send_end(thread);
+	}
+	bpf_map_delete_elem(&apm_threads, &task);
+	return 0;
+}
+
+SEC("raw_tracepoint/sched_process_exit")
+int apm_exit(struct bpf_raw_tracepoint_args *context)
+{
+	return forget_thread();
+}
+
+SEC("raw_tracepoint/sched_process_exec")
+int apm_exec(struct bpf_raw_tracepoint_args *context)
+{
+	return forget_thread();
+}

@@ -1,0 +1,94 @@
+/* Exceptions and fatal errors. */
+#pragma once
+
+#include "bpf/programs/thread.h"
+
+#define FATAL_EXIT_STATUS 255
+
+READER_INLINE __u64 value_if(__u64 address, __u8 type)
+{
+	struct php_value value;
+
+	read_user(&value, sizeof(value), address);
+	return value.type == type ? value.value : 0;
+}
+
+READER_STEP int report_throw(__u64 exception)
+{
+	struct visit visit;
+
+	/* Without an object, the engine is passing on one that was thrown earlier. */
+	if (!exception || !visit_begin(&visit, thread_in_request(bpf_get_current_task())))
+		return 0;
+
+	__u64 stack = walk_on_budget(&visit, current_frame(&visit));
+	struct throw_record *record = MESSAGE_START(visit.scratch, thrown, RECORD_THROW);
+	record->stack = stack;
+	record->object = exception;
+	record->line = value_if(exception + visit.layout->exception_line, PHP_TYPE_LONG);
+
+	__u64 class = read_u64(exception + visit.layout->object_class);
+	add_php_string(visit.slot, read_u64(class + visit.layout->class_name), NAME_BYTES_MAX);
+	add_php_string(visit.slot, value_if(exception + visit.layout->exception_file, PHP_TYPE_STRING),
+	               NAME_BYTES_MAX);
+	visit_send(&visit);
+	visit_end(&visit);
+	return 0;
+}
+
+READER_INLINE bool is_word(__u64 word, const char chars[8])
+{
+	__u64 wanted;
+
+	__builtin_memcpy(&wanted, chars, sizeof(wanted));
+	return word == wanted;
+}
+
+READER_INLINE enum fatal_cause cause_of(__u64 message)
+{
+	__u64 first = read_u64(message);
+
+	if (is_word(first, "Uncaught"))
+		return FATAL_UNCAUGHT;
+	if (is_word(first, "Allowed "))
+		return FATAL_MEMORY_LIMIT;
+	if (is_word(first, "Out of m"))
+		return FATAL_OUT_OF_MEMORY;
+	if (is_word(first, "Maximum ") && is_word(read_u64(message + 8), "executio"))
+		return FATAL_TIME_LIMIT;
+	return FATAL_OTHER;
+}
+
+/*
+ * Sends PHP's last error, if it is the request's first fatal one. Called at a bailout, where the stack
+ * is still there, and at the request's end, since an uncaught exception needs no bailout.
+ */
+READER_STEP int report_fatal(void)
+{
+	struct thread *thread = thread_in_request(bpf_get_current_task());
+	struct visit visit;
+
+	if (!thread || thread->progress.fatal_sent || !visit_begin(&visit, thread))
+		return 0;
+
+	const struct php_layout *layout = visit.layout;
+	__u64 globals = thread->php.core_globals;
+	__u64 message = read_u64(globals + layout->pg_error_message);
+	__u32 type = read_u32(globals + layout->pg_error_type);
+	if (message && (type & PHP_ERRORS_FATAL)) {
+		__u64 stack = walk_stack(visit.slot, current_frame(&visit), STACK_DEPTH_MAX);
+		struct fatal_record *record = MESSAGE_START(visit.scratch, fatal, RECORD_FATAL);
+		__u64 file = read_u64(globals + layout->pg_error_file);
+
+		record->stack = stack;
+		record->type = type;
+		record->cause = cause_of(message + layout->pg_error_text);
+		record->line = read_u32(globals + layout->pg_error_line);
+		add_c_string(visit.slot, file ? file + layout->pg_error_text : 0, NAME_BYTES_MAX);
+		/* It decides the outcome, so it is as vital as the request's end. */
+		send_for(thread, &record->header, message_size(visit.scratch), RING_BYTES);
+		thread->progress.fatal_sent = true;
+	}
+	visit_end(&visit);
+	return 0;
+}

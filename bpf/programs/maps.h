@@ -1,0 +1,174 @@
+/* The maps, and the kernel's version of what bpf/reader/scratch.h asks for. */
+#pragma once
+
+#include <linux/bpf.h>
+
+#include <bpf/bpf_helpers.h>
+
+#include "bpf/reader/scratch.h"
+
+/* A uprobe's handler can be preempted and interrupted, so one CPU can be in several handlers at once. */
+#define SCRATCH_SLOTS 4
+/* Two ids each. An id that is pushed out is only defined again. */
+#define DEFINED_SETS 32768
+
+/* The PHP function that made the latest call to a database. */
+struct call {
+	__u64 frame;
+	__u64 function;
+	__u64 caller_opline;
+	__u64 stack;
+	__u64 connection;
+	__u64 subject; /* its text or statement, until there is an answer */
+	__u64 results; /* how often libpq has been asked for one */
+};
+
+/* What is reset at the start of each request. */
+struct progress {
+	__u64 fastcgi_request;
+	__u64 switched_ns; /* when it last went on or off the CPU */
+	__u64 woken_ns;
+	__u64 frames_walked;
+	struct call call;
+	__u8 off_cpu;
+	__u8 fatal_sent;
+	__u8 last_signal;
+	struct end_record end;
+};
+
+struct thread {
+	__u64 request; /* when it started; 0 between requests */
+	struct php_addresses php;
+	__u64 edge_ns; /* when the handler of the latest start or end was done */
+	__u32 id;
+	__u16 record_flags;
+	__u8 introduced;
+	__u8 skipping; /* in a request whose loss is already counted */
+	struct progress progress;
+};
+
+struct defined_set {
+	__u64 ids[2];
+};
+
+const volatile struct settings settings = {};
+struct shared shared = {};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, RING_BYTES);
+} apm_ring SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(__u32));
+} apm_introduce SEC(".maps");
+
+/* By the address of the kernel's task, which is all that the scheduler's tracepoints give without BTF. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, THREADS_MAX);
+	__type(key, __u64);
+	__type(value, struct thread);
+} apm_threads SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, SITES_MAX);
+	__type(key, __u64);
+	__type(value, struct site);
+} apm_sites SEC(".maps");
+
+/* By pid: workers that were in the middle of a request when their probes went in. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, THREADS_MAX / 4);
+	__type(key, __u32);
+	__type(value, struct php_addresses);
+} apm_adoptees SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, LAYOUTS_MAX);
+	__type(key, __u32);
+	__type(value, struct php_layout);
+} apm_layouts SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, SCRATCH_SLOTS);
+	__type(key, __u32);
+	__type(value, struct scratch);
+} apm_scratch SEC(".maps");
+
+/* Ids whose definition user space has. Unlike an LRU map this needs no lock, and 8 bytes an id. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, DEFINED_SETS);
+	__type(key, __u32);
+	__type(value, struct defined_set);
+} apm_defined SEC(".maps");
+
+#define COUNT(counter) __sync_fetch_and_add(&shared.counter, 1)
+
+READER_INLINE long send_within(void *record, __u64 size, __u64 backlog_max, bool urgent)
+{
+	__u64 backlog = bpf_ringbuf_query(&apm_ring, BPF_RB_AVAIL_DATA);
+	__u64 wake = urgent || backlog >= RING_WAKE_BYTES ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
+
+	if (backlog < backlog_max && bpf_ringbuf_output(&apm_ring, record, size, wake) == 0)
+		return 0;
+	COUNT(ring_full);
+	return -1;
+}
+
+READER_INLINE long send_definition(void *record, __u64 size, bool urgent)
+{
+	return send_within(record, size, RING_DETAIL_BYTES, urgent);
+}
+
+READER_INLINE struct scratch *scratch_at(__u32 slot)
+{
+	return bpf_map_lookup_elem(&apm_scratch, &slot);
+}
+
+READER_INLINE const struct php_layout *layout_at(__u32 index)
+{
+	return bpf_map_lookup_elem(&apm_layouts, &index);
+}
+
+READER_INLINE long read_user(void *buffer, __u32 size, __u64 address)
+{
+	return bpf_probe_read_user(buffer, size, (const void *)address);
+}
+
+READER_INLINE long read_user_string(void *buffer, __u32 size, __u64 address)
+{
+	return bpf_probe_read_user_str(buffer, size, (const void *)address);
+}
+
+READER_INLINE struct defined_set *defined_set_of(__u64 id)
+{
+	__u32 index = (id >> 32) % DEFINED_SETS;
+
+	return bpf_map_lookup_elem(&apm_defined, &index);
+}
+
+READER_INLINE bool is_defined(__u64 id)
+{
+	const struct defined_set *set = defined_set_of(id);
+	__u64 entry = id ^ shared.epoch;
+
+	return set && (set->ids[0] == entry || set->ids[1] == entry);
+}
+
+READER_INLINE void set_defined(__u64 id)
+{
+	struct defined_set *set = defined_set_of(id);
+
+	if (set) {
+		set->ids[1] = set->ids[0];
+		set->ids[0] = id ^ shared.epoch;
+	}
+}

@@ -1,0 +1,219 @@
+/* A request's start and end. The handlers are the same for uprobes and for hardware breakpoints. */
+#pragma once
+
+#include <linux/bpf_perf_event.h>
+
+#include "bpf/programs/arch.h"
+#include "bpf/programs/failures.h"
+#include "bpf/reader/request_line.h"
+
+/* No request is this short, so a second hit within it is the same one, through a doubled trap. */
+#define DOUBLED_HIT_NS 10000
+
+/* Too large for the stack. */
+static const struct thread blank_thread = {};
+
+READER_INLINE struct thread *add_thread(const struct php_addresses *php)
+{
+	__u64 task = bpf_get_current_task();
+
+	bpf_map_update_elem(&apm_threads, &task, &blank_thread, BPF_NOEXIST);
+
+	struct thread *thread = thread_of(task);
+	if (!thread) {
+		COUNT(threads_full);
+		return NULL;
+	}
+	thread->id = (__u32)bpf_get_current_pid_tgid();
+	thread->php = *php;
+	return thread;
+}
+
+READER_INLINE void introduce(void *context, struct thread *thread)
+{
+	struct introduction introduction = {.thread = thread->id};
+
+	if (!thread->introduced)
+		thread->introduced = bpf_perf_event_output(context, &apm_introduce, BPF_F_CURRENT_CPU,
+		                                           &introduction, sizeof(introduction)) == 0;
+}
+
+READER_STEP int start_request(__u32 adopted)
+{
+	struct thread *thread = thread_of(bpf_get_current_task());
+	struct visit visit;
+
+	if (!thread)
+		return 0;
+	if (thread->request) {
+		if (bpf_ktime_get_ns() - thread->edge_ns < DOUBLED_HIT_NS)
+			return 0;
+		COUNT(request_lost);
+		thread->request = 0;
+	}
+
+	thread->skipping = true;
+	if (!visit_begin(&visit, thread)) {
+		COUNT(request_lost);
+		return 0;
+	}
+
+	__u64 now_ns = visit.scratch->header.at_ns;
+	visit.scratch->header.request = now_ns;
+	__builtin_memset(&thread->progress, 0, sizeof(thread->progress));
+	thread->progress.switched_ns = now_ns;
+	thread->progress.fastcgi_request = read_request_line(visit.slot, adopted);
+	if (thread->progress.fastcgi_request) {
+		thread->skipping = send_for(thread, &visit.scratch->message.header,
+		                            message_size(visit.scratch), RING_BYTES) < 0;
+		if (thread->skipping)
+			COUNT(request_lost);
+		else
+			thread->request = now_ns;
+	}
+	visit_end(&visit);
+	thread->edge_ns = bpf_ktime_get_ns();
+	return 0;
+}
+
+READER_INLINE void send_end(struct thread *thread)
+{
+	struct end_record *end = &thread->progress.end;
+
+	/* The scheduler's handlers may run in between. Once the request is 0 they leave the totals alone. */
+	end->header = header_for(thread, RECORD_END, 0);
+	*(volatile __u64 *)&thread->request = 0;
+	end->header.at_ns = bpf_ktime_get_ns();
+	end->cpu_ns += end->header.at_ns - thread->progress.switched_ns;
+	if (send_for(thread, &end->header, sizeof(*end), RING_BYTES) < 0)
+		COUNT(request_lost);
+}
+
+READER_STEP int end_request(void)
+{
+	struct thread *thread = thread_of(bpf_get_current_task());
+	const struct php_layout *layout = thread ? layout_at(thread->php.layout) : NULL;
+
+	if (!layout)
+		return 0;
+	if (!thread->request) {
+		if (!thread->skipping && bpf_ktime_get_ns() - thread->edge_ns >= DOUBLED_HIT_NS)
+			COUNT(request_lost);
+		thread->skipping = false;
+		return 0;
+	}
+
+	struct end_record *end = &thread->progress.end;
+	__u64 globals = thread->php.executor_globals;
+	end->status = read_u32(thread->php.sapi_globals + layout->sg_status);
+	end->ran_script = read_u32(globals + layout->eg_included_count) > 0;
+	/* It keeps an earlier request's value until a script runs. */
+	end->exit_status = end->ran_script ? read_u32(globals + layout->eg_exit_status) : 0;
+	if (thread->php.heap_pointer)
+		end->memory_peak_bytes = read_u64(read_u64(thread->php.heap_pointer) + layout->heap_peak);
+	if (end->exit_status == FATAL_EXIT_STATUS || !end->ran_script)
+		report_fatal();
+
+	send_end(thread);
+	thread->edge_ns = bpf_ktime_get_ns();
+	return 0;
+}
+
+READER_INLINE __u32 pid_in_our_namespace(void)
+{
+	struct bpf_pidns_info ids = {};
+
+	if (!settings.namespace_inode)
+		return bpf_get_current_pid_tgid() >> 32;
+	bpf_get_ns_current_pid_tgid(settings.namespace_device, settings.namespace_inode, &ids, sizeof(ids));
+	return ids.tgid;
+}
+
+/* Takes on a request that began before its worker's probes were in place. */
+READER_INLINE struct thread *adopt(void *context, bool at_end)
+{
+	if (!shared.adoptee_count)
+		return NULL;
+
+	__u32 pid = pid_in_our_namespace();
+	const struct php_addresses *php = bpf_map_lookup_elem(&apm_adoptees, &pid);
+	const struct php_layout *layout = php ? layout_at(php->layout) : NULL;
+	/* An extension's own thread does not serve the request. */
+	__u64 ids = bpf_get_current_pid_tgid();
+	if (!layout || ids >> 32 != (__u32)ids ||
+	    !(at_end || read_u64(php->executor_globals + layout->eg_current_frame)))
+		return NULL;
+
+	struct thread *thread = add_thread(php);
+	if (thread) {
+		introduce(context, thread);
+		start_request(true);
+	}
+	return thread;
+}
+
+/* The current thread, if it is in a request. */
+READER_INLINE struct thread *enter(void *context)
+{
+	struct thread *thread = thread_of(bpf_get_current_task());
+
+	if (!thread)
+		thread = adopt(context, false);
+	return thread && thread->request ? thread : NULL;
+}
+
+READER_INLINE int on_engine_site(void *context, __u64 address, __u64 argument)
+{
+	const struct site *site = bpf_map_lookup_elem(&apm_sites, &address);
+	struct thread *thread = thread_of(bpf_get_current_task());
+
+	if (!site)
+		return 0;
+
+	switch (site->meaning) {
+	case SITE_REQUEST_START:
+		if (!thread)
+			thread = add_thread(&site->php);
+		if (thread) {
+			introduce(context, thread);
+			start_request(false);
+		}
+		break;
+	case SITE_REQUEST_END:
+		if (!thread)
+			adopt(context, true);
+		end_request();
+		break;
+	case SITE_THROW:
+		report_throw(argument);
+		break;
+	case SITE_BAILOUT:
+		report_fatal();
+		break;
+	case SITE_SELF_TEST:
+		COUNT(self_test_hits);
+		break;
+	default:
+		break;
+	}
+	return 0;
+}
+
+SEC("perf_event")
+int apm_breakpoint(struct bpf_perf_event_data *context)
+{
+	return on_engine_site(context, REGISTER_IP(&context->regs), ARGUMENT_1(&context->regs));
+}
+
+SEC("uprobe")
+int apm_uprobe(struct pt_regs *context)
+{
+	return on_engine_site(context, REGISTER_IP(context), ARGUMENT_1(context));
+}
+
+/* The same again, because a program is loaded for one way of attaching. */
+SEC("uprobe")
+int apm_uprobes(struct pt_regs *context)
+{
+	return on_engine_site(context, REGISTER_IP(context), ARGUMENT_1(context));
+}

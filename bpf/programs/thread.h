@@ -1,0 +1,127 @@
+/* What every handler does: find its thread, claim a scratch area, walk the stack, send a record. */
+#pragma once
+
+#include "bpf/programs/maps.h"
+#include "bpf/reader/zend_stack.h"
+
+/*
+ * About 10 ms of walking. After that the stacks of a request's calls and waits keep only their inner
+ * frames, so that neither many queries nor deep recursion makes each further one dear.
+ */
+#define REQUEST_FRAMES_MAX 50000
+#define SHALLOW_DEPTH 24
+
+/* A handler's hold on its thread and on a scratch area. */
+struct visit {
+	struct thread *thread;
+	const struct php_layout *layout;
+	struct scratch *scratch;
+	__u32 slot;
+};
+
+READER_INLINE struct thread *thread_of(__u64 task)
+{
+	return bpf_map_lookup_elem(&apm_threads, &task);
+}
+
+READER_INLINE struct thread *thread_in_request(__u64 task)
+{
+	struct thread *thread = thread_of(task);
+
+	return thread && thread->request ? thread : NULL;
+}
+
+READER_INLINE struct record header_for(const struct thread *thread, enum record_type type, __u64 now_ns)
+{
+	return (struct record){
+		.type = type, .thread = thread->id, .request = thread->request, .at_ns = now_ns};
+}
+
+READER_INLINE long send_for(struct thread *thread, struct record *record, __u64 size, __u64 backlog_max)
+{
+	record->flags = thread->record_flags;
+
+	long error = send_within(record, size, backlog_max, false);
+	thread->record_flags = error ? RECORD_AFTER_LOSS : 0;
+	return error;
+}
+
+READER_INLINE void send_detail(struct thread *thread, struct record *record, __u64 size)
+{
+	send_for(thread, record, size, RING_DETAIL_BYTES);
+}
+
+/* The slot, or negative. Two claims may both fail, but never both succeed. */
+READER_STEP int claim_scratch(void)
+{
+	for (int slot = 0; slot < SCRATCH_SLOTS; slot++) {
+		struct scratch *scratch = scratch_at(slot);
+
+		if (!scratch)
+			break;
+		__sync_fetch_and_add(&scratch->users, 1);
+		if (*(volatile __u64 *)&scratch->users == 1)
+			return slot;
+		__sync_fetch_and_add(&scratch->users, -1);
+	}
+	COUNT(walker_busy);
+	return -1;
+}
+
+READER_INLINE bool visit_begin(struct visit *visit, struct thread *thread)
+{
+	if (!thread)
+		return false;
+	visit->thread = thread;
+	visit->layout = layout_at(thread->php.layout);
+	if (!visit->layout)
+		return false;
+
+	visit->slot = claim_scratch();
+	visit->scratch = scratch_at(visit->slot);
+	if (!visit->scratch) {
+		thread->record_flags = RECORD_AFTER_LOSS;
+		return false;
+	}
+	visit->scratch->php = thread->php;
+	visit->scratch->header = header_for(thread, 0, bpf_ktime_get_ns());
+	visit->scratch->walk.leaf_line = LEAF_LINE_SAVED;
+	return true;
+}
+
+READER_INLINE void visit_end(const struct visit *visit)
+{
+	__sync_fetch_and_add(&visit->scratch->users, -1);
+}
+
+READER_INLINE void visit_send(const struct visit *visit)
+{
+	send_detail(visit->thread, &visit->scratch->message.header, message_size(visit->scratch));
+}
+
+READER_INLINE __u64 current_frame(const struct visit *visit)
+{
+	return read_u64(visit->thread->php.executor_globals + visit->layout->eg_current_frame);
+}
+
+READER_INLINE __u64 walk_on_budget(const struct visit *visit, __u64 frame)
+{
+	struct progress *progress = &visit->thread->progress;
+	__u64 limit = progress->frames_walked < REQUEST_FRAMES_MAX ? STACK_DEPTH_MAX : SHALLOW_DEPTH;
+	__u64 stack = walk_stack(visit->slot, frame, limit);
+
+	progress->frames_walked += visit->scratch->stack.depth;
+	return stack;
+}
+
+/*
+ * fastcgi_finish_request() has no trap of its own. It nearly always leaves the CPU to wait for the web
+ * server's close, which brings us here; failing that, the next sample does.
+ */
+READER_INLINE void notice_response(const struct visit *visit)
+{
+	struct progress *progress = &visit->thread->progress;
+
+	if (!progress->end.responded_ns && read_u32(progress->fastcgi_request + visit->layout->fastcgi_ended))
+		progress->end.responded_ns = visit->scratch->header.at_ns;
+}

@@ -1,0 +1,118 @@
+/*
+ * The code in this folder reads PHP's memory. It is compiled both for the kernel and for user space, and
+ * whoever includes it provides what is declared below.
+ *
+ * A READER_STEP is verified once, by itself, which is what lets 512 frames pass Linux 5.10's verifier.
+ * Such a function takes only numbers, so it is given the slot of a scratch area that holds its state.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "bpf/records.h"
+
+/* No record's last text starts past this. */
+#define MESSAGE_START_MAX 4096
+
+enum leaf_line {
+	LEAF_LINE_SAVED,    /* the engine called out, so it has stored its position in the frame */
+	LEAF_LINE_REGISTER, /* it was interrupted, and only its registers are up to date */
+};
+
+struct walk {
+	__u64 frame;     /* the next one to read */
+	__u64 generator; /* if set, read before that frame */
+	__u64 limit;
+	__u64 leaf_line;
+	__u64 frame_register;
+	__u64 opline_register;
+	__u64 in_doubt; /* something was known only by its address, so no id may be remembered */
+	__u64 last_file;
+	__u64 last_file_id;
+};
+
+struct scratch {
+	__u64 users;
+	struct php_addresses php;
+	struct record header; /* whose records these are */
+	struct walk walk;
+
+	__u64 frame[LAYOUT_COPY_BYTES / 8 + 1];
+	__u64 function[LAYOUT_COPY_BYTES / 8 + 1];
+	__u64 words[NAME_BYTES_MAX / 8 + 1];
+	__u64 function_addresses[STACK_DEPTH_MAX];
+	struct stack_record stack;
+
+	__u64 message_size;
+	union {
+		struct record header;
+		struct function_record function;
+		struct start_record start;
+		struct call_record call;
+		struct off_cpu_record off_cpu;
+		struct throw_record thrown;
+		struct fatal_record fatal;
+		__u8 bytes[MESSAGE_START_MAX + STATEMENT_BYTES_MAX + 8];
+	} message;
+};
+
+#define READER_INLINE static inline __attribute__((always_inline))
+#ifdef __bpf__
+#define READER_STEP __attribute__((noinline))
+#else
+#define READER_STEP static
+#endif
+
+/* NULL only for a slot or a layout that does not exist. */
+READER_INLINE struct scratch *scratch_at(__u32 slot);
+READER_INLINE const struct php_layout *layout_at(__u32 index);
+/* 0, or negative with the buffer zeroed. */
+READER_INLINE long read_user(void *buffer, __u32 size, __u64 address);
+/* The length with its NUL, or negative. */
+READER_INLINE long read_user_string(void *buffer, __u32 size, __u64 address);
+/* `urgent`: it holds addresses for user space to read, which it should do before they go stale. */
+READER_INLINE long send_definition(void *record, __u64 size, bool urgent);
+READER_INLINE bool is_defined(__u64 id);
+READER_INLINE void set_defined(__u64 id);
+
+/* In a form that the compiler cannot rearrange past what the verifier follows. */
+READER_INLINE __u64 at_most(__u64 value, __u64 max)
+{
+	__asm__ volatile("" : "+r"(value));
+	if (value > max)
+		value = max;
+	__asm__ volatile("" : "+r"(value));
+	return value;
+}
+
+/* These give 0 for what cannot be read. */
+READER_INLINE __u64 read_u64(__u64 address)
+{
+	__u64 value;
+
+	read_user(&value, sizeof(value), address);
+	return value;
+}
+
+READER_INLINE __u32 read_u32(__u64 address)
+{
+	__u32 value;
+
+	read_user(&value, sizeof(value), address);
+	return value;
+}
+
+READER_INLINE __u8 read_u8(__u64 address)
+{
+	__u8 value;
+
+	read_user(&value, sizeof(value), address);
+	return value;
+}
+
+READER_INLINE __u64 mix(__u64 hash, __u64 value)
+{
+	hash = (hash ^ value) * 0x9e3779b97f4a7c15;
+	return hash ^ hash >> 29;
+}

@@ -1,0 +1,274 @@
+/*
+ * All that the kernel programs and user space share: the records in the ring, and the maps' types.
+ *
+ * A record is a struct, followed by the texts that its comment lists. A text is a 16-bit prefix (its
+ * length and the TEXT_ flags) and then its bytes, with no padding and no NUL.
+ *
+ * Functions and stacks travel as ids, hashed from their content. A definition goes ahead of an id's first
+ * use, and again in each epoch: user space starts a new one in order to forget old definitions.
+ */
+#pragma once
+
+#include <linux/types.h>
+
+#include "offsets/layout.h"
+#include "offsets/sites.h"
+
+/* At 5,000 requests a second, this lets the reader be away for about a second. */
+#define RING_BYTES (4 << 20)
+/* Below this backlog the reader is left to its timer. */
+#define RING_WAKE_BYTES (RING_BYTES / 8)
+/* Past this backlog only requests' starts and ends get in, so that they stay exact for longest. */
+#define RING_DETAIL_BYTES (RING_BYTES / 4 * 3)
+
+/* Threads that have served a request. Requests on further ones count as the loss `threads_full`. */
+#define THREADS_MAX 8192
+/* PHP masters at one time, times their sites. Further ones are `degraded`. */
+#define SITES_MAX 2048
+#define LAYOUTS_MAX 32
+
+/* Deeper stacks keep their inner end. */
+#define STACK_DEPTH_MAX 512
+
+/* Longer texts are cut, and flagged so. */
+#define NAME_BYTES_MAX 512
+#define LABEL_BYTES_MAX 128
+#define URI_BYTES_MAX 2048
+#define STATEMENT_BYTES_MAX 4096
+
+#define TEXT_LENGTH_MASK 0x3fff
+#define TEXT_CUT 0x8000
+/* Its page was not mapped, and BPF cannot fault one in. The 8 bytes are the address of a zend_string. */
+#define TEXT_UNREAD 0x4000
+
+enum record_type {
+	RECORD_FUNCTION,
+	RECORD_STACK,
+	RECORD_START,
+	RECORD_END,
+	RECORD_SAMPLE,
+	RECORD_CALL,
+	RECORD_PROGRESS,
+	RECORD_URL,
+	RECORD_OFF_CPU,
+	RECORD_ON_CPU,
+	RECORD_THROW,
+	RECORD_FATAL,
+	RECORD_TYPE_COUNT,
+};
+
+/* A record of this thread was dropped just before this one. */
+#define RECORD_AFTER_LOSS 1
+
+struct record {
+	__u16 type;
+	__u16 flags;
+	__u32 thread;  /* the kernel's own id: the introduction says which pid that is to us */
+	__u64 request; /* its start; no two requests of one thread share that */
+	__u64 at_ns;   /* CLOCK_MONOTONIC */
+};
+
+/* Texts: name, class, file. Each is empty if the function has none. */
+struct function_record {
+	struct record header;
+	__u64 id;
+	__u64 unread_function; /* the address of a zend_function that could not be read, or 0 */
+	__u64 unread_class;    /* the same for its class */
+	__u32 line;
+	__u32 padding;
+};
+
+/* One of a run of generators that wait in `yield from`. Such a run is listed outermost first. */
+#define FRAME_DELEGATES 1
+
+struct frame_record {
+	__u64 function; /* 0 if the frame could not be read */
+	__u32 line;     /* 0 if unknown */
+	__u32 flags;
+};
+
+/* Stack ids that have no definition. */
+#define STACK_UNKNOWN 0
+#define STACK_EMPTY 1
+
+/* Only `depth` frames are sent, innermost first. */
+struct stack_record {
+	struct record header;
+	__u64 id;
+	__u32 depth;
+	__u32 truncated;
+	struct frame_record frames[STACK_DEPTH_MAX];
+};
+
+/* Texts: process title, method, host, traceparent, URI. */
+struct start_record {
+	struct record header;
+	__u64 adopted;      /* it was running before its probes were in place */
+	__u64 request_time; /* if adopted: PHP's REQUEST_TIME_FLOAT, as the bits of a double; or 0 */
+};
+
+struct end_record {
+	struct record header;
+	__u64 cpu_ns;
+	__u64 runqueue_ns;
+	__u64 blocked_ns;
+	__u64 responded_ns; /* when the client was first seen to be served, or 0 */
+	__u64 memory_peak_bytes;
+	__u64 last_stack; /* where a signal killed it */
+	__s32 status;
+	__s32 exit_status;
+	__u8 ran_script;
+	__u8 died;
+	__u8 signal;
+	__u8 padding[5];
+};
+
+struct sample_record {
+	struct record header;
+	__u64 stack;
+};
+
+enum call_system {
+	CALL_MYSQL,
+	CALL_POSTGRESQL,
+};
+
+enum call_action {
+	CALL_CONNECT,
+	CALL_QUERY,
+	CALL_PREPARE,
+	CALL_EXECUTE,
+};
+
+/* The start of a round trip to a database. Texts: host, port, statement. */
+struct call_record {
+	struct record header;
+	__u64 stack;
+	__u64 connection;
+	__u64 statement; /* ties an execution to its preparation */
+	__u32 system;
+	__u32 action;
+};
+
+/* The connection's latest call has lasted until now: its answer, or its rows, have arrived. */
+struct progress_record {
+	struct record header;
+	__u64 connection;
+};
+
+/* RECORD_URL, a bare header: curl starts a transfer. Text: the URL. */
+
+#define SYSCALL_UNKNOWN (-1)
+
+/* Text: a URL, if the innermost function works on one. */
+struct off_cpu_record {
+	struct record header;
+	__u64 stack;
+	__s32 syscall;
+	__u32 in_call; /* inside the PHP function that made the latest call_record */
+	/* If the system call names a socket: */
+	__u16 family;
+	__be16 port;
+	__u32 padding;
+	__u8 address[16];
+};
+
+struct on_cpu_record {
+	struct record header;
+	__u64 blocked_ns;
+	__u64 runqueue_ns;
+};
+
+/* Texts: class, file. */
+struct throw_record {
+	struct record header;
+	__u64 stack;
+	__u64 object;
+	__u64 line; /* with the file, where the exception was made */
+};
+
+/* Told from the start of the message, which itself stays in the kernel: it holds user data. */
+enum fatal_cause {
+	FATAL_OTHER,
+	FATAL_UNCAUGHT,
+	FATAL_MEMORY_LIMIT,
+	FATAL_OUT_OF_MEMORY,
+	FATAL_TIME_LIMIT,
+};
+
+/* Text: file. */
+struct fatal_record {
+	struct record header;
+	__u64 stack;
+	__u32 type; /* PHP's E_ constant */
+	__u32 cause;
+	__u32 line;
+	__u32 padding;
+};
+
+/*
+ * Sent once for each thread, through a perf buffer rather than the ring: perf adds the pid as our own
+ * PID namespace knows it, which BPF cannot work out without the kernel's BTF.
+ */
+struct introduction {
+	__u32 thread;
+};
+
+/* One running PHP, as its threads see it. */
+struct php_addresses {
+	__u64 executor_globals;
+	__u64 sapi_globals;
+	__u64 core_globals;
+	__u64 sapi_module;
+	__u64 heap_pointer;
+	__u64 layout; /* an index into the map of layouts */
+};
+
+/*
+ * Keyed by the probed instruction's address, which a worker shares with its master. A new worker is
+ * therefore known from its first request, before user space has heard of it.
+ */
+struct site {
+	struct php_addresses php;
+	__u64 meaning; /* enum engine_site */
+};
+
+/* From the kernel's BTF. Without it all are 0, and waits lack their system call and their peer. */
+struct kernel_layout {
+	__u32 known;
+	__u32 task_files;
+	__u32 files_table;
+	__u32 table_size;
+	__u32 table_files;
+	__u32 file_private;
+	__u32 socket_file;
+	__u32 socket_sock;
+	__u32 sock_family;
+	__u32 sock_port;
+	__u32 sock_address;
+	__u32 sock_address6;
+};
+
+/* Fixed before the programs are loaded. */
+struct settings {
+	/* Our PID namespace, or 0 for the kernel's first. */
+	__u64 namespace_device;
+	__u64 namespace_inode;
+	struct kernel_layout kernel;
+};
+
+/*
+ * Mapped into user space. A map's system calls switch off perf's BPF handlers on their CPU, and can be
+ * preempted in that state, so nothing that is read often goes through them.
+ */
+struct shared {
+	/* Written by user space. */
+	__u64 epoch;
+	__u64 adoptee_count;
+	/* Written by the kernel. */
+	__u64 self_test_hits;
+	__u64 ring_full;
+	__u64 request_lost;
+	__u64 threads_full;
+	__u64 walker_busy;
+};

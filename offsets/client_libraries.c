@@ -1,0 +1,129 @@
+#include "offsets/client_libraries.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "common/memory.h"
+#include "offsets/code.h"
+
+/* In place of a count of arguments. */
+#define AT_EXITS (-1)
+
+struct wanted_probe {
+	enum library_site site;
+	uint64_t function;
+	int argument_count;
+};
+
+static int place_probes(const struct elf_file *file, const struct wanted_probe *wanted, size_t count,
+                        struct library_probes *ret)
+{
+	ret->count = 0;
+	for (; count; wanted++, count--) {
+		uint64_t addresses[CODE_EXITS_MAX];
+		int found = 1;
+
+		if (wanted->argument_count == AT_EXITS)
+			found = code_find_exits(file, wanted->function, addresses);
+		else if (code_find_entry(file, wanted->function, wanted->argument_count, addresses) < 0)
+			found = -ENOENT;
+		if (found < 0)
+			return found;
+		if (ret->count + found > LIBRARY_PROBES_MAX)
+			return -E2BIG;
+
+		for (int i = 0; i < found; i++) {
+			struct library_probe *probe = &ret->probes[ret->count++];
+
+			probe->site = wanted->site;
+			if (elf_file_offset(file, addresses[i], &probe->offset) < 0)
+				return -ERANGE;
+		}
+	}
+	return 0;
+}
+
+static uint64_t method(struct elf_file *file, uint64_t table, int slot)
+{
+	return table ? elf_file_pointer_at(file, table + slot * sizeof(uint64_t)) : 0;
+}
+
+/* The statement's table of methods is not exported, but one of its methods is, and nothing else points to
+ * that. */
+static uint64_t find_statement_table(struct elf_file *file, const struct php_layout *layout)
+{
+	uint64_t slot = elf_file_pointer_to(
+		file, elf_file_symbol(file, "mysqlnd_mysqlnd_stmt_free_parameter_bind_pub"));
+
+	return slot ? slot - layout->mysqlnd_slot_free_parameters * sizeof(uint64_t) : 0;
+}
+
+/* mysqlnd's methods are static, so they are found through its tables. */
+static int find_mysqlnd_probes(struct elf_file *file, const struct php_layout *layout,
+                               struct library_probes *ret)
+{
+	uint64_t commands = elf_file_symbol(file, "mysqlnd_mysqlnd_command_methods");
+	uint64_t connections = elf_file_symbol(file, "mysqlnd_mysqlnd_conn_data_methods");
+	uint64_t results = elf_file_symbol(file, "mysqlnd_mysqlnd_res_methods");
+	uint64_t statements = find_statement_table(file, layout);
+	uint64_t connect = method(file, connections, layout->mysqlnd_slot_connect);
+	uint64_t read_header = method(file, connections, layout->mysqlnd_slot_read_header);
+	uint64_t prepare = method(file, statements, layout->mysqlnd_slot_prepare);
+	/* Ends come first, so that no call is seen to start while its end has no probe yet. */
+	const struct wanted_probe wanted[] = {
+		{SITE_mysql_done, connect, AT_EXITS},
+		{SITE_mysql_done, prepare, AT_EXITS},
+		{SITE_mysql_done, read_header, AT_EXITS},
+		{SITE_mysql_done, method(file, results, layout->mysqlnd_slot_read_rows), AT_EXITS},
+		{SITE_mysql_await, read_header, 1},
+		{SITE_mysql_connect, connect, 2},
+		{SITE_mysql_prepare, prepare, 3},
+		{SITE_mysql_execute, method(file, statements, layout->mysqlnd_slot_execute), 1},
+		{SITE_mysql_query, method(file, commands, layout->mysqlnd_slot_query), 3},
+	};
+
+	return place_probes(file, wanted, ARRAY_LENGTH(wanted), ret);
+}
+
+/* PQexec and its relatives go through these too. */
+static int find_libpq_probes(struct elf_file *file, const struct php_layout *layout,
+                             struct library_probes *ret)
+{
+	const struct wanted_probe wanted[] = {
+		{SITE_pg_result, elf_file_symbol(file, "PQgetResult"), 1},
+		{SITE_pg_prepare, elf_file_symbol(file, "PQsendPrepare"), 3},
+		{SITE_pg_execute, elf_file_symbol(file, "PQsendQueryPrepared"), 2},
+		{SITE_pg_query, elf_file_symbol(file, "PQsendQuery"), 2},
+		{SITE_pg_query, elf_file_symbol(file, "PQsendQueryParams"), 2},
+	};
+
+	(void)layout;
+	return place_probes(file, wanted, ARRAY_LENGTH(wanted), ret);
+}
+
+/* Each transfer, redirects included, starts by parsing its URL with this function. */
+static int find_libcurl_probes(struct elf_file *file, const struct php_layout *layout,
+                               struct library_probes *ret)
+{
+	const struct wanted_probe wanted = {SITE_curl_url, elf_file_symbol(file, "curl_url_set"), 4};
+
+	(void)layout;
+	return place_probes(file, &wanted, 1, ret);
+}
+
+const struct client_library *client_library_at(const char *path)
+{
+	static const struct client_library libraries[] = {
+		{"mysqlnd.so", "MySQL queries", find_mysqlnd_probes},
+		{"libpq.so", "PostgreSQL queries", find_libpq_probes},
+		{"libcurl.so", "the hosts that curl calls", find_libcurl_probes},
+		{"libcurl-gnutls.so", "the hosts that curl calls", find_libcurl_probes},
+	};
+	const char *slash = strrchr(path, '/');
+
+	for (size_t i = 0; slash && i < ARRAY_LENGTH(libraries); i++) {
+		if (strncmp(slash + 1, libraries[i].file_prefix, strlen(libraries[i].file_prefix)) == 0)
+			return &libraries[i];
+	}
+	return NULL;
+}

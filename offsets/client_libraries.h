@@ -1,0 +1,27 @@
+/* Where to probe the libraries through which PHP talks to other servers. */
+#pragma once
+
+#include "offsets/elf_file.h"
+#include "offsets/layout.h"
+#include "offsets/sites.h"
+
+#define LIBRARY_PROBES_MAX 40
+
+struct library_probes {
+	struct library_probe {
+		enum library_site site;
+		uint64_t offset; /* into the file */
+	} probes[LIBRARY_PROBES_MAX];
+	size_t count;
+};
+
+struct client_library {
+	const char *file_prefix; /* of its file's name */
+	const char *gives;       /* "MySQL queries" */
+	/* All of its probes or none: a start without its end would give wrong times. */
+	int (*find_probes)(struct elf_file *file, const struct php_layout *layout,
+	                   struct library_probes *ret);
+};
+
+/* The library that a mapping's path names, or NULL. */
+const struct client_library *client_library_at(const char *path);

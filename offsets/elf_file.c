@@ -1,0 +1,274 @@
+#include "offsets/elf_file.h"
+
+#include <errno.h>
+#include <gelf.h>
+#include <stdbool.h>
+#include <string.h>
+
+#include "common/memory.h"
+
+/* Any user can run a file that claims huge sections. The largest real one here has a few megabytes. */
+#define SECTION_BYTES_MAX (32 << 20)
+#define SEGMENTS_MAX 64
+#define SECTIONS_MAX 512
+
+struct elf_file {
+	int fd;
+	Elf *elf;
+	GElf_Half machine;
+	GElf_Phdr loads[SEGMENTS_MAX];
+	size_t load_count;
+	uint64_t frame_index; /* .eh_frame_hdr */
+
+	Elf_Data *symbols;
+	Elf_Data *symbol_names;
+	Elf_Scn *relocations;
+	Elf_Scn *constants;
+	GElf_Shdr offset_table; /* .got */
+};
+
+static Elf_Data *section_data(Elf_Scn *section)
+{
+	GElf_Shdr header;
+
+	if (!section || !gelf_getshdr(section, &header) || header.sh_size > SECTION_BYTES_MAX)
+		return NULL;
+
+	Elf_Data *data = elf_getdata(section, NULL);
+	return data && data->d_buf ? data : NULL;
+}
+
+static const char *string_at(const Elf_Data *table, size_t offset)
+{
+	if (!table || offset >= table->d_size)
+		return "";
+
+	const char *string = (const char *)table->d_buf + offset;
+	return memchr(string, '\0', table->d_size - offset) ? string : "";
+}
+
+static void find_segments(struct elf_file *file)
+{
+	GElf_Phdr header;
+
+	for (int i = 0; i < SEGMENTS_MAX && gelf_getphdr(file->elf, i, &header); i++) {
+		if (header.p_type == PT_LOAD)
+			file->loads[file->load_count++] = header;
+		else if (header.p_type == PT_GNU_EH_FRAME)
+			file->frame_index = header.p_vaddr;
+	}
+}
+
+static void find_sections(struct elf_file *file, size_t names_index)
+{
+	Elf_Data *names = section_data(elf_getscn(file->elf, names_index));
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+		GElf_Shdr header;
+
+		if (!gelf_getshdr(section, &header))
+			continue;
+
+		const char *name = string_at(names, header.sh_name);
+		if (header.sh_type == SHT_DYNSYM && !file->symbols) {
+			file->symbols = section_data(section);
+			file->symbol_names = section_data(elf_getscn(file->elf, header.sh_link));
+		} else if (strcmp(name, ".rela.dyn") == 0) {
+			file->relocations = section;
+		} else if (strcmp(name, ".rodata") == 0) {
+			file->constants = section;
+		} else if (strcmp(name, ".got") == 0) {
+			file->offset_table = header;
+		}
+	}
+}
+
+int elf_file_open(int fd, struct elf_file **ret)
+{
+	Elf64_Ehdr header;
+
+	/* libelf allocates by the header's counts, and 0 sections means "look elsewhere for a larger count".
+	 */
+	if (pread(fd, &header, sizeof(header), 0) != sizeof(header) ||
+	    memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64 ||
+	    header.e_ident[EI_DATA] != ELFDATA2LSB || header.e_shnum == 0 || header.e_shnum > SECTIONS_MAX ||
+	    header.e_phnum > SEGMENTS_MAX)
+		return -ENOEXEC;
+
+	CLEANUP(elf_file_freep) struct elf_file *file = memory_new(sizeof(*file));
+	elf_version(EV_CURRENT);
+	file->fd = fd;
+	file->machine = header.e_machine;
+	/* Not mapped: a file that shrinks under a mapping raises SIGBUS. */
+	file->elf = elf_begin(fd, ELF_C_READ, NULL);
+	if (!file->elf)
+		return -ENOEXEC;
+
+	find_segments(file);
+	find_sections(file, header.e_shstrndx);
+	if (!file->load_count)
+		return -ENOEXEC;
+	*ret = TAKE(file);
+	return 0;
+}
+
+void elf_file_free(struct elf_file *file)
+{
+	if (!file)
+		return;
+	elf_end(file->elf);
+	free(file);
+}
+
+const char *elf_file_architecture(const struct elf_file *file)
+{
+	return file->machine == EM_X86_64 ? "x86_64" : file->machine == EM_AARCH64 ? "aarch64" : "unknown";
+}
+
+uint64_t elf_file_code_start(const struct elf_file *file)
+{
+	for (size_t i = 0; i < file->load_count; i++) {
+		if (file->loads[i].p_flags & PF_X)
+			return file->loads[i].p_vaddr;
+	}
+	return 0;
+}
+
+uint64_t elf_file_symbol(struct elf_file *file, const char *name)
+{
+	GElf_Sym symbol;
+
+	for (int i = 0; gelf_getsym(file->symbols, i, &symbol); i++) {
+		if (symbol.st_shndx != SHN_UNDEF &&
+		    strcmp(string_at(file->symbol_names, symbol.st_name), name) == 0)
+			return symbol.st_value;
+	}
+	return 0;
+}
+
+int elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t *ret)
+{
+	for (size_t i = 0; i < file->load_count; i++) {
+		const GElf_Phdr *load = &file->loads[i];
+
+		if (address >= load->p_vaddr && address - load->p_vaddr < load->p_filesz) {
+			*ret = address - load->p_vaddr + load->p_offset;
+			return 0;
+		}
+	}
+	return -ERANGE;
+}
+
+int elf_file_read(const struct elf_file *file, uint64_t address, void *buffer, size_t size)
+{
+	uint64_t offset;
+	int error = elf_file_offset(file, address, &offset);
+
+	if (error)
+		return error;
+	return pread(file->fd, buffer, size, (off_t)offset) == (ssize_t)size ? 0 : -EIO;
+}
+
+static uint64_t relocated_value(const struct elf_file *file, const GElf_Rela *relocation)
+{
+	int index = GELF_R_SYM(relocation->r_info);
+	GElf_Sym symbol;
+
+	if (!index)
+		return relocation->r_addend;
+	if (!gelf_getsym(file->symbols, index, &symbol) || symbol.st_shndx == SHN_UNDEF)
+		return 0;
+	return symbol.st_value + relocation->r_addend;
+}
+
+uint64_t elf_file_pointer_at(struct elf_file *file, uint64_t address)
+{
+	Elf_Data *relocations = section_data(file->relocations);
+	GElf_Rela relocation;
+	uint64_t value;
+
+	for (int i = 0; gelf_getrela(relocations, i, &relocation); i++) {
+		if (relocation.r_offset == address)
+			return relocated_value(file, &relocation);
+	}
+	/* Packed relocations, and files with a fixed place, keep the value in the pointer itself. */
+	return elf_file_read(file, address, &value, sizeof(value)) == 0 ? value : 0;
+}
+
+uint64_t elf_file_pointer_to(struct elf_file *file, uint64_t target)
+{
+	Elf_Data *relocations = section_data(file->relocations);
+	GElf_Rela relocation;
+	uint64_t found = 0;
+
+	for (int i = 0; target && gelf_getrela(relocations, i, &relocation); i++) {
+		bool in_offset_table =
+			relocation.r_offset - file->offset_table.sh_addr < file->offset_table.sh_size;
+
+		if (in_offset_table || relocated_value(file, &relocation) != target)
+			continue;
+		if (found)
+			return 0;
+		found = relocation.r_offset;
+	}
+	return found;
+}
+
+static size_t size_in_frame_entry(const struct elf_file *file, uint64_t entry_address, uint64_t function)
+{
+	struct {
+		uint32_t length;
+		uint32_t common_entry;
+		int32_t start; /* from this field */
+		uint32_t size;
+	} entry;
+
+	if (elf_file_read(file, entry_address, &entry, sizeof(entry)) < 0)
+		return 0;
+	/* That the start comes out right proves that the entry has the usual encoding. */
+	return entry_address + 8 + entry.start == function ? entry.size : 0;
+}
+
+size_t elf_file_function_size(const struct elf_file *file, uint64_t address)
+{
+	/* Version 1 with 32-bit fields, which is all that linkers write. */
+	static const uint8_t usual_encoding[] = {1, 0x1b, 0x03, 0x3b};
+	struct {
+		uint8_t encoding[4];
+		int32_t frames;
+		uint32_t count;
+	} index;
+	struct {
+		int32_t function; /* both from the start of the index */
+		int32_t entry;
+	} row;
+
+	if (!file->frame_index || elf_file_read(file, file->frame_index, &index, sizeof(index)) < 0 ||
+	    memcmp(index.encoding, usual_encoding, sizeof(usual_encoding)) != 0)
+		return 0;
+
+	for (uint64_t low = 0, high = index.count; low < high;) {
+		uint64_t middle = low + (high - low) / 2;
+
+		if (elf_file_read(file, file->frame_index + sizeof(index) + middle * sizeof(row), &row,
+		                  sizeof(row)) < 0)
+			return 0;
+
+		uint64_t function = file->frame_index + row.function;
+		if (function == address)
+			return size_in_frame_entry(file, file->frame_index + row.entry, address);
+		if (function < address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return 0;
+}
+
+const char *elf_file_constants(struct elf_file *file, size_t *size)
+{
+	Elf_Data *data = section_data(file->constants);
+
+	*size = data ? data->d_size : 0;
+	return data ? data->d_buf : NULL;
+}

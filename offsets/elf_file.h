@@ -1,0 +1,39 @@
+/* An executable or library, as untrusted input. Addresses are the file's own, before any load bias. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct elf_file;
+
+/* Borrows `fd`, which must outlive the file. -ENOEXEC if it is no 64-bit ELF file. */
+int elf_file_open(int fd, struct elf_file **ret);
+void elf_file_free(struct elf_file *file);
+
+static inline void elf_file_freep(struct elf_file **file)
+{
+	elf_file_free(*file);
+}
+
+/* "x86_64", "aarch64" or "unknown". */
+const char *elf_file_architecture(const struct elf_file *file);
+
+/* Where its first executable segment starts, which the kernel reports of a running process too. */
+uint64_t elf_file_code_start(const struct elf_file *file);
+
+/* An exported symbol's address, or 0. */
+uint64_t elf_file_symbol(struct elf_file *file, const char *name);
+
+int elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t *ret);
+int elf_file_read(const struct elf_file *file, uint64_t address, void *buffer, size_t size);
+
+/* What the pointer at `address` holds once the file is relocated, or 0. */
+uint64_t elf_file_pointer_at(struct elf_file *file, uint64_t address);
+/* The address of the one relocated pointer to `target` in the file's data, or 0. */
+uint64_t elf_file_pointer_to(struct elf_file *file, uint64_t target);
+
+/* The length of the function that starts exactly at `address`, by .eh_frame; 0 if none does. */
+size_t elf_file_function_size(const struct elf_file *file, uint64_t address);
+
+/* The read-only data, valid until the file is freed; NULL if there is none. */
+const char *elf_file_constants(struct elf_file *file, size_t *size);

@@ -1,0 +1,138 @@
+#include "offsets/php_build.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "common/memory.h"
+#include "offsets/code.h"
+#include "offsets/layouts.h"
+
+static const struct {
+	const char *function;
+	int argument_count;
+} site_functions[ENGINE_SITE_COUNT] = {
+	[SITE_REQUEST_START] = {"php_request_startup", 0},
+	/* By now shutdown functions, destructors and the session are done with, and the headers are sent. */
+	[SITE_REQUEST_END] = {"php_free_shutdown_functions", 0},
+	[SITE_THROW] = {"zend_throw_exception_internal", 1},
+	/* The last moment at which a fatal error's stack is whole. */
+	[SITE_BAILOUT] = {"_zend_bailout", 0},
+};
+
+struct constants {
+	const char *bytes;
+	size_t size;
+};
+
+/* The first string that starts with `prefix` and that `fits` accepts the rest of; NULL if there is none. */
+static const char *find_string(const struct constants *constants, const char *prefix,
+                               bool (*fits)(const char *))
+{
+	const char *end = constants->bytes + constants->size;
+	size_t length = strlen(prefix);
+
+	for (const char *at = constants->bytes; (at = memmem(at, end - at, prefix, length)); at++) {
+		if (!memchr(at, '\0', end - at))
+			break;
+		if (!fits || fits(at + length))
+			return at;
+	}
+	return NULL;
+}
+
+static bool is_version(const char *text)
+{
+	return isdigit((unsigned char)text[0]);
+}
+
+/* "20220829,NTS". The id for Zend extensions has one digit more. */
+static bool is_module_abi(const char *text)
+{
+	return strspn(text, "0123456789") == 8 && text[8] == ',';
+}
+
+static const char *find_sapi(const struct constants *constants)
+{
+	if (find_string(constants, "FPM/FastCGI", NULL))
+		return "fpm-fcgi";
+	if (find_string(constants, "Command Line Interface", NULL))
+		return "cli";
+	if (find_string(constants, "CGI/FastCGI", NULL))
+		return "cgi-fcgi";
+	return NULL;
+}
+
+static void find_layout(struct elf_file *file, const struct constants *constants, struct php_build *build)
+{
+	const char *abi = find_string(constants, "API", is_module_abi);
+	const char *architecture = elf_file_architecture(file);
+	struct named_layout named;
+
+	build->layout_index = abi ? layout_find(abi, architecture, &named) : -ENOENT;
+	if (build->layout_index >= 0)
+		build->layout = named.layout;
+	else
+		snprintf(build->obstacle, sizeof(build->obstacle),
+		         "there is no layout for this PHP build (%.40s on %s)", abi ? abi : "unknown ABI",
+		         architecture);
+}
+
+static void find_addresses(struct elf_file *file, struct php_build *build)
+{
+	const struct {
+		const char *name;
+		uint64_t *address;
+	} globals[] = {
+		{"executor_globals", &build->executor_globals},
+		{"sapi_globals", &build->sapi_globals},
+		{"core_globals", &build->core_globals},
+		{"sapi_module", &build->sapi_module},
+	};
+
+	for (size_t i = 0; i < ARRAY_LENGTH(globals); i++) {
+		*globals[i].address = elf_file_symbol(file, globals[i].name);
+		if (!*globals[i].address)
+			snprintf(build->obstacle, sizeof(build->obstacle), "this PHP does not export %s",
+			         globals[i].name);
+	}
+	for (int site = 0; site < ENGINE_SITE_COUNT; site++) {
+		const char *name = site_functions[site].function;
+
+		if (code_find_entry(file, elf_file_symbol(file, name), site_functions[site].argument_count,
+		                    &build->sites[site]) < 0 ||
+		    elf_file_offset(file, build->sites[site], &build->site_offsets[site]) < 0)
+			snprintf(build->obstacle, sizeof(build->obstacle),
+			         "%s cannot be probed safely in this PHP", name);
+	}
+	build->code_start = elf_file_code_start(file);
+	build->heap_pointer = code_first_global(file, elf_file_symbol(file, "zend_memory_peak_usage"));
+	build->has_mysqlnd = elf_file_symbol(file, "mysqlnd_mysqlnd_conn_data_methods") != 0;
+}
+
+int php_build_read(struct elf_file *file, struct php_build *ret)
+{
+	static const char banner[] = "X-Powered-By: PHP/";
+	struct constants constants;
+
+	if (!elf_file_symbol(file, site_functions[SITE_REQUEST_START].function))
+		return -ENOENT;
+	constants.bytes = elf_file_constants(file, &constants.size);
+	if (!constants.bytes)
+		return -ENOENT;
+
+	*ret = (struct php_build){.sapi = find_sapi(&constants)};
+	const char *version = find_string(&constants, banner, is_version);
+	if (version)
+		snprintf(ret->version, sizeof(ret->version), "%s", version + strlen(banner));
+
+	if (!ret->sapi || strcmp(ret->sapi, "fpm-fcgi") != 0) {
+		snprintf(ret->obstacle, sizeof(ret->obstacle), "only php-fpm can be watched");
+		return 0;
+	}
+	find_layout(file, &constants, ret);
+	if (!ret->obstacle[0])
+		find_addresses(file, ret);
+	return 0;
+}
