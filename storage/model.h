@@ -46,6 +46,8 @@ struct frame {
 #define FRAME_UNKNOWN "[unknown]"     /* could not be read */
 #define FRAME_TRUNCATED "[truncated]" /* outermost: the stack went on */
 #define FRAME_ENGINE "[engine]"       /* alone: PHP was starting, compiling or ending the request */
+#define FRAME_RUNQUEUE "[runqueue]"   /* innermost: ready to run, but given no CPU */
+#define FRAME_UNSAMPLED "[cpu]"       /* alone: CPU time of one request that no sample fell into */
 
 struct stack {
 	uint64_t id;

@@ -1,0 +1,106 @@
+#include "collector/attach/breakpoints.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/hw_breakpoint.h>
+#include <sys/wait.h>
+
+#include "collector/attach/closer.h"
+#include "collector/kernel/perf.h"
+#include "common/memory.h"
+
+#define SELF_TEST_CALLS 3
+#define SELF_TEST_TIMEOUT_S 5
+/* More than any processor has. */
+#define REGISTERS_MAX 17
+
+static struct perf_event_attr breakpoint_at(uint64_t address)
+{
+	return (struct perf_event_attr){
+		.type = PERF_TYPE_BREAKPOINT,
+		.bp_type = HW_BREAKPOINT_X,
+		.bp_addr = address,
+		.bp_len = sizeof(long),
+		.sample_period = 1,
+		.exclude_kernel = 1,
+		.exclude_hv = 1,
+		.remove_on_exec = 1,
+	};
+}
+
+int breakpoint_set(const struct programs *programs, pid_t pid, uint64_t address, bool inherited)
+{
+	struct perf_event_attr attributes = breakpoint_at(address);
+
+	attributes.inherit = inherited;
+	return perf_open(attributes, pid, -1, programs_fds(programs)->breakpoint);
+}
+
+int breakpoints_count_free(pid_t pid, uint64_t address)
+{
+	CLEANUP(probe_fds_close) struct probe_fds taken = {0};
+	struct perf_event_attr attributes = breakpoint_at(address);
+	int error = 0;
+
+	attributes.disabled = 1;
+	while (!error && taken.count < REGISTERS_MAX)
+		error = probe_fds_add(&taken, perf_open(attributes, pid, -1, -1));
+	return !error || error == -ENOSPC ? (int)taken.count : error;
+}
+
+__attribute__((noinline)) static void self_test_target(void)
+{
+	__asm__ volatile("");
+}
+
+/* Waits until the pipe closes, and then makes the calls in a child, which must have inherited the trap. */
+__attribute__((noreturn)) static void run_self_test_child(int go_fd)
+{
+	void (*volatile target)(void) = self_test_target;
+	int status = 1;
+	char byte;
+
+	if (read(go_fd, &byte, 1) != 0)
+		_exit(1);
+	if (fork() != 0) {
+		wait(&status);
+		_exit(status != 0);
+	}
+
+	/* Some arm64 kernels trap on the same instruction for ever. */
+	alarm(SELF_TEST_TIMEOUT_S);
+	for (int i = 0; i < SELF_TEST_CALLS; i++)
+		target();
+	_exit(0);
+}
+
+const char *breakpoints_self_test(struct programs *programs)
+{
+	uint64_t address = (uintptr_t)self_test_target;
+	int status = 1;
+	int go[2];
+
+	if (pipe2(go, O_CLOEXEC) < 0)
+		return "there is no descriptor left to test them with";
+	pid_t child = fork();
+	if (child == 0) {
+		close(go[1]);
+		run_self_test_child(go[0]);
+	}
+	close(go[0]);
+
+	programs_add_site(programs, address, &(struct site){.meaning = SITE_SELF_TEST});
+	CLEANUP(closep) int fd = child > 0 ? breakpoint_set(programs, child, address, true) : -ECHILD;
+	close(go[1]);
+	if (child > 0)
+		waitpid(child, &status, 0);
+	programs_remove_site(programs, address);
+
+	if (fd == -EINVAL)
+		return "they need Linux 5.13 or later";
+	if (fd < 0)
+		return "this machine offers none";
+	if (status != 0 || programs_shared(programs)->self_test_hits != SELF_TEST_CALLS)
+		return "they do not fire as they should on this machine";
+	return NULL;
+}

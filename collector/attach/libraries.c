@@ -1,0 +1,153 @@
+#include "collector/attach/libraries.h"
+
+#include <string.h>
+#include <utlist.h>
+
+#include "collector/attach/uprobes.h"
+#include "collector/discover/procfs.h"
+#include "common/clock.h"
+#include "common/memory.h"
+
+/* Long enough to bridge a reload, so that the new pool's first queries find the probes in place. */
+#define LINGER_NS (5 * NS_PER_S)
+
+struct library {
+	struct file_identity identity;
+	int layout_index;
+	int fd;
+	struct probe_fds probes;
+	char *trouble;
+	int holders;
+	int64_t attached_ns;
+	int64_t released_ns;
+	struct library *next;
+};
+
+struct libraries {
+	const struct programs *programs;
+	struct closer *closer;
+	struct library *list;
+};
+
+struct libraries *libraries_new(const struct programs *programs, struct closer *closer)
+{
+	struct libraries *libraries = memory_new(sizeof(*libraries));
+
+	libraries->programs = programs;
+	libraries->closer = closer;
+	return libraries;
+}
+
+static void remove_library(struct libraries *libraries, struct library *library)
+{
+	LL_DELETE(libraries->list, library);
+	closer_take(libraries->closer, &library->probes);
+	close(library->fd);
+	free(library->trouble);
+	free(library);
+}
+
+void libraries_free(struct libraries *libraries)
+{
+	if (!libraries)
+		return;
+	while (libraries->list)
+		remove_library(libraries, libraries->list);
+	free(libraries);
+}
+
+static void attach(struct libraries *libraries, struct library *library, const struct client_library *kind,
+                   const struct php_build *build)
+{
+	CLEANUP(elf_file_freep) struct elf_file *file = NULL;
+	struct library_probes found;
+
+	if (elf_file_open(library->fd, &file) < 0 || kind->find_probes(file, &build->layout, &found) < 0) {
+		library->trouble =
+			memory_printf("%s are not seen: this build of %s has no safe place for a probe",
+		                      kind->gives, kind->file_prefix);
+		return;
+	}
+	for (size_t i = 0; i < found.count; i++) {
+		const struct library_probe *probe = &found.probes[i];
+		int fd = uprobe_attach_library(libraries->programs, library->fd, probe->offset, probe->site);
+
+		if (probe_fds_add(&library->probes, fd) < 0) {
+			closer_take(libraries->closer, &library->probes);
+			library->trouble =
+				memory_printf("%s are not seen: the kernel refused a uprobe in %s (%s)",
+			                      kind->gives, kind->file_prefix, strerror(-fd));
+			return;
+		}
+	}
+	library->attached_ns = clock_monotonic_ns();
+}
+
+int libraries_hold(struct libraries *libraries, const struct client_library *kind, const char *path,
+                   const struct php_build *build, struct library **ret)
+{
+	struct file_identity identity;
+	struct library *library;
+	CLEANUP(closep) int fd = open_regular_file(path, &identity);
+
+	if (fd < 0)
+		return fd;
+	LL_FOREACH(libraries->list, library) {
+		if (file_identity_equal(&library->identity, &identity) &&
+		    library->layout_index == build->layout_index)
+			break;
+	}
+	if (!library) {
+		library = memory_new(sizeof(*library));
+		library->identity = identity;
+		library->layout_index = build->layout_index;
+		library->fd = take_fd(&fd);
+		LL_PREPEND(libraries->list, library);
+		attach(libraries, library, kind, build);
+	}
+	library->holders++;
+	*ret = library;
+	return 0;
+}
+
+void library_release(struct library *library)
+{
+	library->holders--;
+	library->released_ns = clock_monotonic_ns();
+}
+
+const char *library_trouble(const struct library *library)
+{
+	return library->trouble;
+}
+
+int64_t library_attached_ns(const struct library *library)
+{
+	return library->attached_ns;
+}
+
+/* Probes stay at their offsets when a file is overwritten in place, and would corrupt the new code. */
+static bool was_written_to(const struct library *library)
+{
+	struct file_identity now;
+
+	return file_identity_of(proc_path_of_fd(library->fd).text, &now) == 0 &&
+	       !file_identity_equal(&now, &library->identity);
+}
+
+void libraries_tidy(struct libraries *libraries)
+{
+	struct library *library;
+	struct library *next;
+
+	LL_FOREACH_SAFE(libraries->list, library, next) {
+		if (!library->holders && clock_monotonic_ns() - library->released_ns > LINGER_NS) {
+			remove_library(libraries, library);
+		} else if (library->probes.count && was_written_to(library)) {
+			closer_take(libraries->closer, &library->probes);
+			library->trouble =
+				memory_copy_string("a client library was overwritten in place, so its probes "
+			                           "were removed: reload php-fpm");
+		}
+	}
+}

@@ -1,0 +1,25 @@
+/* The client libraries that carry our probes: each real file once, however many pools load it. */
+#pragma once
+
+#include "collector/attach/closer.h"
+#include "collector/kernel/programs.h"
+#include "offsets/client_libraries.h"
+#include "offsets/php_build.h"
+
+struct libraries;
+struct library;
+
+struct libraries *libraries_new(const struct programs *programs, struct closer *closer);
+void libraries_free(struct libraries *libraries);
+
+/* Probes the file unless that was done, and holds it for the caller. Fails only if it cannot be opened. */
+int libraries_hold(struct libraries *libraries, const struct client_library *kind, const char *path,
+                   const struct php_build *build, struct library **ret);
+void library_release(struct library *library);
+
+/* Why it has no probes, or NULL. */
+const char *library_trouble(const struct library *library);
+int64_t library_attached_ns(const struct library *library);
+
+/* Takes the probes off files that nobody has held for a while, or that were written to. */
+void libraries_tidy(struct libraries *libraries);

@@ -1,0 +1,22 @@
+/*
+ * Uprobes. The kernel writes a breakpoint instruction into a private copy of the code's page.
+ *
+ * With opcache.huge_code_pages a starting PHP copies its own code, such instructions included, to where
+ * the kernel no longer knows them, and every worker then dies of SIGTRAP. So the executable is only ever
+ * probed in one process at a time, and only in one that has shown itself to be a worker. Libraries are
+ * not copied, and are probed once for all processes, so that a hit's cost does not grow with the pool.
+ *
+ * There are no return probes: they rewrite the stack, which has killed processes under seccomp.
+ */
+#pragma once
+
+#include "collector/attach/closer.h"
+#include "collector/kernel/programs.h"
+
+/* On failure, `ret` may hold some of the probes. */
+int uprobes_attach_worker(const struct programs *programs, int file_fd, const uint64_t *offsets, size_t count,
+                          pid_t worker, struct probe_fds *ret);
+
+/* Returns the descriptor. */
+int uprobe_attach_library(const struct programs *programs, int file_fd, uint64_t offset,
+                          enum library_site site);

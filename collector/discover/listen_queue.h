@@ -1,0 +1,16 @@
+/* How many connections wait for a pool's workers, by the kernel's socket diagnostics. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* Zeroed at first. Remembers which socket the pool listens on. */
+struct listener {
+	uint32_t inode;
+	int family;
+	int searches;
+};
+
+/* -1 if unknown. Only a worker shows which socket is its pool's, since the master holds all pools'. */
+int listen_queue_depth(pid_t pid, bool is_worker, struct listener *listener);

@@ -1,0 +1,55 @@
+/* One process, from first sight to its exit: what it is, and which traps it carries. */
+#pragma once
+
+#include <uthash.h>
+
+#include "collector/discover/image.h"
+
+struct process {
+	pid_t pid;
+	pid_t parent;
+	int64_t since_ns; /* its fork or exec; if it was found running, when that was */
+	int64_t due_ns;   /* when to look at it again, or 0 */
+	int64_t gone_ns;  /* it is kept for a moment, for records that are still in the ring */
+	bool predates_us;
+	bool identified;
+
+	struct image *image; /* NULL unless it runs PHP */
+	bool in_pool;        /* it has a pool's title */
+	bool is_worker;      /* and its parent is the master */
+	struct pool *pool;
+
+	int64_t trapped_ns; /* since when its requests are seen, or 0 */
+	bool in_doubt;      /* it was forked so soon after its parent got breakpoints that it may lack some */
+	struct probe_fds traps;
+	struct probe_fds own_traps; /* that no child inherits */
+	bool adoptee;               /* it is in a request that the kernel programs have not met yet */
+	bool introduced;
+
+	UT_hash_handle hh;
+};
+
+/* A forked child starts out as what its parent is. */
+void process_inherit(struct process *child, const struct process *parent);
+
+/* Settles what it is, if that can be told yet. */
+void process_identify(struct attacher *attacher, struct process *process, const struct php_build *build,
+                      const struct file_identity *file);
+
+enum process_step {
+	PROCESS_DONE,
+	PROCESS_WAITING, /* for its title */
+	PROCESS_TORN,    /* it has only some of the breakpoints, so all of its image must be set again */
+};
+
+/* Does what can safely be done by now towards seeing its requests. */
+enum process_step process_attach(struct attacher *attacher, struct process *process);
+
+/* Removes its breakpoints at once, so that they can be set again. */
+void process_disarm(struct process *process);
+
+/* It has exited, or runs another program. */
+void process_detach(struct attacher *attacher, struct process *process);
+
+void process_stop_adoption(struct attacher *attacher, struct process *process);
+bool process_is_in_request(const struct process *process);

@@ -1,0 +1,386 @@
+#include <errno.h>
+#include <string.h>
+
+#include "collector/attach/breakpoints.h"
+#include "collector/discover/process_table.h"
+#include "common/clock.h"
+#include "common/log.h"
+#include "common/memory.h"
+
+/* A process that has not shown its part is looked at after a quarter of its age, within these bounds. */
+#define LOOK_NS_MIN (200 * NS_PER_US)
+#define LOOK_STARTING_NS_MAX (10 * NS_PER_MS)
+#define LOOK_NS_MAX NS_PER_S
+#define STARTING_NS (10 * NS_PER_S)
+
+struct thread {
+	uint32_t id;
+	pid_t pid;
+	UT_hash_handle hh;
+};
+
+static struct process *find_process(const struct targets *targets, pid_t pid)
+{
+	struct process *process;
+
+	HASH_FIND_INT(targets->processes, &pid, process);
+	return process;
+}
+
+static struct process *find_living(const struct targets *targets, pid_t pid)
+{
+	struct process *process = find_process(targets, pid);
+
+	return process && !process->gone_ns ? process : NULL;
+}
+
+static void remove_process(struct targets *targets, struct process *process)
+{
+	HASH_DEL(targets->processes, process);
+	process_detach(&targets->attacher, process);
+	if (process->image)
+		image_leave(&targets->attacher, process->image);
+	free(process);
+}
+
+static void look_at(struct targets *targets, struct process *process, int64_t due_ns)
+{
+	process->due_ns = due_ns;
+	if (due_ns < targets->due_ns)
+		targets->due_ns = due_ns;
+}
+
+/* Replaces what had this pid before. */
+static struct process *add_process(struct targets *targets, pid_t pid, pid_t parent, int64_t since_ns)
+{
+	struct process *process = find_process(targets, pid);
+
+	if (process)
+		remove_process(targets, process);
+	process = memory_new(sizeof(*process));
+	process->pid = pid;
+	process->parent = parent;
+	process->since_ns = since_ns;
+	HASH_ADD_INT(targets->processes, pid, process);
+	look_at(targets, process, since_ns);
+	return process;
+}
+
+static void on_exit_of(struct targets *targets, struct process *process, int64_t at_ns)
+{
+	const struct process *parent = find_process(targets, process->parent);
+	const struct image *image = process->image;
+
+	/* A master's child that came and went before it could be trapped. */
+	if (image && image->settled && !process->trapped_ns && !process->predates_us && parent &&
+	    parent->image == image && !parent->in_pool && !image->edges_copied)
+		targets->attacher.losses->counts[LOSS_late_attach]++;
+	process_detach(&targets->attacher, process);
+	process->gone_ns = at_ns;
+	process->due_ns = 0;
+}
+
+static void on_introduction(struct targets *targets, struct process *process, uint32_t id)
+{
+	struct thread *thread;
+
+	HASH_FIND(hh, targets->threads, &id, sizeof(id), thread);
+	if (!thread) {
+		thread = memory_new(sizeof(*thread));
+		thread->id = id;
+		HASH_ADD(hh, targets->threads, id, sizeof(id), thread);
+	}
+	thread->pid = process->pid;
+	process->introduced = true;
+	process_stop_adoption(&targets->attacher, process);
+}
+
+static void on_event(void *context, const struct process_event *event)
+{
+	struct targets *targets = context;
+	struct process *process = find_living(targets, event->pid);
+	const struct process *parent = find_living(targets, event->parent);
+
+	if (event->type == PROCESS_EVENTS_LOST) {
+		targets->needs_scan = true;
+		return;
+	}
+	/* A scan has seen the outcome of this fork or exec already. */
+	if (process && event->at_ns < process->since_ns && event->type <= PROCESS_EXECUTED)
+		return;
+
+	if (event->type == PROCESS_FORKED && parent && parent != process)
+		process_inherit(add_process(targets, event->pid, event->parent, event->at_ns), parent);
+	else if (event->type == PROCESS_EXECUTED && (process || !targets->config->pid_count))
+		add_process(targets, event->pid, process ? process->parent : 0, event->at_ns);
+	else if (event->type == PROCESS_EXITED && process)
+		on_exit_of(targets, process, event->at_ns);
+	else if (event->type == PROCESS_INTRODUCED && process)
+		on_introduction(targets, process, event->thread);
+}
+
+/* A fork in the middle of setting the breakpoints left a child with some of them. */
+static void arm_afresh(struct targets *targets, struct image *image)
+{
+	probe_fds_close(&image->inherited);
+	for (struct process *process = targets->processes; process; process = process->hh.next) {
+		if (process->image == image && !process->gone_ns) {
+			process_disarm(process);
+			look_at(targets, process, 1);
+		}
+	}
+}
+
+static int64_t next_look_ns(const struct process *process, int64_t now_ns)
+{
+	int64_t age_ns = now_ns - process->since_ns;
+	bool starting = age_ns < STARTING_NS && !(process->image && process->image->settled);
+	int64_t most_ns = starting ? LOOK_STARTING_NS_MAX : LOOK_NS_MAX;
+	int64_t wait_ns = age_ns / 4 < most_ns ? age_ns / 4 : most_ns;
+
+	return now_ns + (wait_ns > LOOK_NS_MIN ? wait_ns : LOOK_NS_MIN);
+}
+
+static void examine(struct targets *targets, struct process *process)
+{
+	enum process_step step = PROCESS_DONE;
+	struct file_identity file;
+
+	process->due_ns = 0;
+	if (!process->identified)
+		process_identify(&targets->attacher, process,
+		                 binaries_identify(targets->binaries, process->pid, &file), &file);
+
+	if (!process->identified)
+		step = PROCESS_WAITING;
+	else if (process->image)
+		step = process_attach(&targets->attacher, process);
+	else if (!targets->config->pid_count)
+		remove_process(targets, process);
+
+	if (step == PROCESS_WAITING)
+		look_at(targets, process, next_look_ns(process, clock_monotonic_ns()));
+	else if (step == PROCESS_TORN)
+		arm_afresh(targets, process->image);
+}
+
+static void examine_due(struct targets *targets)
+{
+	int64_t now_ns = clock_monotonic_ns();
+	struct process *process;
+	struct process *next;
+
+	if (targets->due_ns > now_ns)
+		return;
+	targets->due_ns = INT64_MAX;
+	HASH_ITER(hh, targets->processes, process, next) {
+		if (process->due_ns > now_ns)
+			look_at(targets, process, process->due_ns);
+		else if (process->due_ns)
+			examine(targets, process);
+	}
+}
+
+struct scan {
+	struct running {
+		pid_t pid;
+		int64_t seen_ns;
+		struct process_stat stat;
+	} * list;
+	size_t count;
+};
+
+static void note_running(void *context, int pid)
+{
+	struct scan *scan = context;
+	struct running running = {.pid = pid, .seen_ns = clock_monotonic_ns()};
+
+	if (process_stat_read(pid, &running.stat) == 0 && !running.stat.zombie)
+		*ARRAY_APPEND(scan->list, scan->count) = running;
+}
+
+static int parents_first(const void *left_item, const void *right_item)
+{
+	const struct running *left = left_item;
+	const struct running *right = right_item;
+
+	if (left->stat.start_ticks != right->stat.start_ticks)
+		return left->stat.start_ticks < right->stat.start_ticks ? -1 : 1;
+	return left->pid - right->pid;
+}
+
+static bool is_in_scope(const struct targets *targets, const struct running *running)
+{
+	const struct targets_config *config = targets->config;
+
+	/* Later on, a pid from the command line may have passed to another process. */
+	for (size_t i = 0; !targets->scanned && i < config->pid_count; i++) {
+		if (config->pids[i] == running->pid)
+			return true;
+	}
+	return !config->pid_count || find_living(targets, running->stat.parent);
+}
+
+/* After lost events, what we hold of a process may be out of date. */
+static void recheck_known(struct targets *targets)
+{
+	struct process *process;
+	struct process *next;
+
+	HASH_ITER(hh, targets->processes, process, next) {
+		struct process_stat stat;
+
+		if (process->gone_ns)
+			continue;
+		if (process_stat_read(process->pid, &stat) < 0 || stat.zombie)
+			on_exit_of(targets, process, clock_monotonic_ns());
+		else if (process->identified &&
+		         (!process->image || process->image->stack_start != stat.stack_start))
+			add_process(targets, process->pid, stat.parent, clock_monotonic_ns());
+	}
+}
+
+void targets_scan(struct targets *targets)
+{
+	struct scan scan = {0};
+
+	targets->needs_scan = false;
+	recheck_known(targets);
+	each_numbered_entry("/proc", note_running, &scan);
+	if (scan.count)
+		qsort(scan.list, scan.count, sizeof(*scan.list), parents_first);
+	for (size_t i = 0; i < scan.count; i++) {
+		const struct running *running = &scan.list[i];
+
+		if (!find_living(targets, running->pid) && is_in_scope(targets, running))
+			add_process(targets, running->pid, running->stat.parent, running->seen_ns)
+				->predates_us = !targets->scanned;
+	}
+	free(scan.list);
+	targets->scanned = true;
+	examine_due(targets);
+}
+
+void targets_update(struct targets *targets)
+{
+	cpus_read_events(targets->cpus, on_event, targets);
+	if (targets->needs_scan)
+		targets_scan(targets);
+	examine_due(targets);
+}
+
+int64_t targets_due_ns(const struct targets *targets)
+{
+	return targets->due_ns;
+}
+
+void targets_tidy(struct targets *targets, int64_t before_ns)
+{
+	struct process *process;
+	struct process *next_process;
+	struct thread *thread;
+	struct thread *next_thread;
+
+	HASH_ITER(hh, targets->processes, process, next_process) {
+		if (process->gone_ns && process->gone_ns < before_ns)
+			remove_process(targets, process);
+		else if (process->adoptee && !process_is_in_request(process))
+			process_stop_adoption(&targets->attacher, process);
+	}
+	HASH_ITER(hh, targets->threads, thread, next_thread) {
+		if (!find_process(targets, thread->pid)) {
+			HASH_DEL(targets->threads, thread);
+			free(thread);
+		}
+	}
+	libraries_tidy(targets->attacher.libraries);
+}
+
+struct thread_facts process_facts(const struct process *process)
+{
+	return (struct thread_facts){
+		.pid = process->pid,
+		.parent = process->parent,
+		.has_jit = !process->image || process->image->has_jit,
+		.layout = process->image ? &process->image->build.layout : NULL,
+	};
+}
+
+struct thread_facts targets_thread(struct targets *targets, uint32_t id)
+{
+	struct thread *thread;
+
+	HASH_FIND(hh, targets->threads, &id, sizeof(id), thread);
+	/* Its introduction was sent before its first record, but by another way. */
+	if (!thread) {
+		cpus_read_events(targets->cpus, on_event, targets);
+		HASH_FIND(hh, targets->threads, &id, sizeof(id), thread);
+	}
+
+	const struct process *process = thread ? find_process(targets, thread->pid) : NULL;
+	return process ? process_facts(process) : (struct thread_facts){.has_jit = true};
+}
+
+static int check_pids(const struct targets_config *config)
+{
+	struct process_stat stat;
+	char self[16] = "";
+
+	if (readlink("/proc/self", self, sizeof(self) - 1) < 0 || strtol(self, NULL, 10) != getpid())
+		return log_failure(-ENOENT,
+		                   "/proc does not show this PID namespace: mount a proc file system for it");
+	for (size_t i = 0; i < config->pid_count; i++) {
+		if (process_stat_read(config->pids[i], &stat) < 0)
+			return log_failure(
+				-ESRCH,
+				"there is no process %d: give --pid the pid of php-fpm's master, or "
+				"leave it out to watch all PHP",
+				config->pids[i]);
+	}
+	return 0;
+}
+
+int targets_open(const struct targets_config *config, struct programs *programs, struct cpus *cpus,
+                 struct losses *losses, struct targets **ret)
+{
+	int error = check_pids(config);
+
+	if (error)
+		return error;
+
+	bool wanted = config->request_probes != REQUEST_PROBES_UPROBE;
+	const char *obstacle = wanted ? breakpoints_self_test(programs) : NULL;
+	if (obstacle && config->request_probes == REQUEST_PROBES_BREAKPOINT)
+		return log_failure(-EOPNOTSUPP,
+		                   "cannot use hardware breakpoints (%s): use --request-probes uprobe",
+		                   obstacle);
+
+	struct targets *targets = memory_new(sizeof(*targets));
+	targets->config = config;
+	targets->cpus = cpus;
+	targets->binaries = binaries_new();
+	targets->due_ns = INT64_MAX;
+	targets->attacher = (struct attacher){
+		.programs = programs,
+		.closer = closer_new(),
+		.losses = losses,
+		.use_breakpoints = wanted && !obstacle,
+		.allow_uprobes = config->request_probes != REQUEST_PROBES_BREAKPOINT,
+	};
+	targets->attacher.libraries = libraries_new(programs, targets->attacher.closer);
+	*ret = targets;
+	return 0;
+}
+
+void targets_free(struct targets *targets)
+{
+	if (!targets)
+		return;
+	while (targets->processes)
+		remove_process(targets, targets->processes);
+	targets_tidy(targets, 0);
+	libraries_free(targets->attacher.libraries);
+	closer_free(targets->attacher.closer);
+	binaries_free(targets->binaries);
+	free(targets);
+}

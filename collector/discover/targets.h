@@ -1,0 +1,67 @@
+/* Finds the PHP that runs now or starts later, follows its forks and reloads, and keeps it attached. */
+#pragma once
+
+#include "collector/kernel/cpus.h"
+#include "storage/model.h"
+
+enum request_probes {
+	REQUEST_PROBES_AUTO,
+	REQUEST_PROBES_UPROBE,
+	REQUEST_PROBES_BREAKPOINT,
+};
+
+struct targets_config {
+	pid_t *pids; /* only these and their descendants; all, if there are none */
+	size_t pid_count;
+	enum request_probes request_probes;
+};
+
+struct targets;
+
+/* Logs a failure. Attaches nothing yet. `config` must outlive the targets. */
+int targets_open(const struct targets_config *config, struct programs *programs, struct cpus *cpus,
+                 struct losses *losses, struct targets **ret);
+void targets_free(struct targets *targets);
+
+/* Reads /proc: at the start, and whenever events were missed. */
+void targets_scan(struct targets *targets);
+
+/* Takes in the kernel's events, and does the work that is due. */
+void targets_update(struct targets *targets);
+/* When more is due, or INT64_MAX. */
+int64_t targets_due_ns(const struct targets *targets);
+
+/* Forgets the processes that ended before this time. The ring must have been read since. */
+void targets_tidy(struct targets *targets, int64_t before_ns);
+
+/* What is known of a thread in the ring's records. */
+struct thread_facts {
+	pid_t pid;    /* 0 if nothing is known */
+	pid_t parent; /* who shares its opcache */
+	bool has_jit;
+	const struct php_layout *layout; /* valid until the next call of any function here */
+};
+
+struct thread_facts targets_thread(struct targets *targets, uint32_t thread);
+
+/* One pool, or a PHP that has none (yet). */
+struct target {
+	pid_t pid;
+	struct text *service; /* NULL if unknown */
+	const char *php_version;
+	const char *sapi;
+	const char *state;
+	const char *reason;
+	const char *request_probes;
+	int workers;
+	int queued; /* -1 if unknown */
+};
+
+void targets_each(struct targets *targets, void (*take)(void *context, const struct target *target),
+                  void *context);
+
+/* Workers in a request that began before we did, and that have given no sign of life since. */
+void targets_each_silent(struct targets *targets,
+                         void (*take)(void *context, const struct thread_facts *facts,
+                                      const struct php_addresses *php, struct text *service),
+                         void *context);

@@ -1,0 +1,196 @@
+#include "collector/kernel/programs.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "apm.skel.h"
+#include "collector/kernel/kernel_layout.h"
+#include "common/log.h"
+#include "common/memory.h"
+#include "offsets/layouts.h"
+
+/* The kernel gives its first PID namespace this number. */
+#define FIRST_PID_NAMESPACE_INODE 0xeffffffc
+/* A few milliseconds' work, after which the reader's other duties get their turn. */
+#define RECORDS_PER_READ_MAX 8192
+
+struct programs {
+	struct apm *object;
+	struct ring_buffer *ring;
+	struct program_fds fds;
+	struct shared counted;
+
+	record_fn *take;
+	void *context;
+	int records_left;
+};
+
+static void programs_freep(struct programs **programs)
+{
+	programs_free(*programs);
+}
+
+__attribute__((format(printf, 2, 0))) static int print_libbpf(enum libbpf_print_level level,
+                                                              const char *format, va_list arguments)
+{
+	return level == LIBBPF_DEBUG ? 0 : vfprintf(stderr, format, arguments);
+}
+
+static void fill_settings(struct settings *settings)
+{
+	struct stat namespace;
+
+	if (stat("/proc/self/ns/pid", &namespace) == 0 && namespace.st_ino != FIRST_PID_NAMESPACE_INODE) {
+		settings->namespace_device = namespace.st_dev;
+		settings->namespace_inode = namespace.st_ino;
+	}
+	settings->kernel = kernel_layout_find();
+}
+
+static int fill_layouts(struct apm *object)
+{
+	struct named_layout named;
+
+	for (__u32 index = 0; layout_at_index(index, &named) == 0; index++) {
+		if (bpf_map_update_elem(bpf_map__fd(object->maps.apm_layouts), &index, &named.layout,
+		                        BPF_ANY) < 0)
+			return -errno;
+	}
+	return 0;
+}
+
+static int on_record(void *context, void *record, size_t size)
+{
+	struct programs *programs = context;
+
+	programs->take(programs->context, record, size);
+	return --programs->records_left > 0 ? 0 : -EAGAIN;
+}
+
+static int load(struct programs *programs)
+{
+	struct apm *object = programs->object = apm__open();
+
+	if (!object)
+		return -errno;
+	fill_settings(&object->rodata->settings);
+	/* Kernels that do not know this type ignore it here, and refuse it when we attach. */
+	bpf_program__set_expected_attach_type(object->progs.apm_uprobes, ATTACH_UPROBE_MULTI);
+
+	int error = apm__load(object);
+	if (!error)
+		error = fill_layouts(object);
+	if (!error)
+		error = apm__attach(object);
+	if (error)
+		return error;
+
+	programs->ring = ring_buffer__new(bpf_map__fd(object->maps.apm_ring), on_record, programs, NULL);
+	return programs->ring ? 0 : -errno;
+}
+
+int programs_load(struct programs **ret)
+{
+	CLEANUP(programs_freep) struct programs *programs = memory_new(sizeof(*programs));
+
+	libbpf_set_print(getenv("PHPAPM_DEBUG_BPF") ? print_libbpf : NULL);
+
+	int error = load(programs);
+	if (error == -EPERM)
+		return log_failure(error,
+		                   "not permitted to load BPF programs: run as root (with sudo, or in a "
+		                   "privileged container)");
+	if (error)
+		return log_failure(
+			error,
+			"the kernel refused the BPF programs (%s): use Linux 5.10 or later with BPF "
+			"enabled; set PHPAPM_DEBUG_BPF=1 to see its reason",
+			strerror(-error));
+
+	const struct apm *object = programs->object;
+	programs->fds = (struct program_fds){
+		.sample = bpf_program__fd(object->progs.apm_sample),
+		.breakpoint = bpf_program__fd(object->progs.apm_breakpoint),
+		.uprobe = bpf_program__fd(object->progs.apm_uprobe),
+		.uprobes = bpf_program__fd(object->progs.apm_uprobes),
+		.introductions = bpf_map__fd(object->maps.apm_introduce),
+	};
+#define X(name) programs->fds.library[SITE_##name] = bpf_program__fd(object->progs.apm_##name);
+	LIBRARY_SITES(X)
+#undef X
+	*ret = TAKE(programs);
+	return 0;
+}
+
+void programs_free(struct programs *programs)
+{
+	if (!programs)
+		return;
+	ring_buffer__free(programs->ring);
+	apm__destroy(programs->object);
+	free(programs);
+}
+
+const struct program_fds *programs_fds(const struct programs *programs)
+{
+	return &programs->fds;
+}
+
+volatile struct shared *programs_shared(const struct programs *programs)
+{
+	return &programs->object->bss->shared;
+}
+
+void programs_count_losses(struct programs *programs, struct losses *losses)
+{
+	struct shared now = *programs_shared(programs);
+
+	losses->counts[LOSS_ring_full] += now.ring_full - programs->counted.ring_full;
+	losses->counts[LOSS_request_lost] += now.request_lost - programs->counted.request_lost;
+	losses->counts[LOSS_threads_full] += now.threads_full - programs->counted.threads_full;
+	losses->counts[LOSS_walker_busy] += now.walker_busy - programs->counted.walker_busy;
+	programs->counted = now;
+}
+
+int programs_add_site(struct programs *programs, uint64_t address, const struct site *site)
+{
+	return bpf_map_update_elem(bpf_map__fd(programs->object->maps.apm_sites), &address, site,
+	                           BPF_NOEXIST);
+}
+
+void programs_remove_site(struct programs *programs, uint64_t address)
+{
+	bpf_map_delete_elem(bpf_map__fd(programs->object->maps.apm_sites), &address);
+}
+
+int programs_add_adoptee(struct programs *programs, pid_t pid, const struct php_addresses *php)
+{
+	int error =
+		bpf_map_update_elem(bpf_map__fd(programs->object->maps.apm_adoptees), &pid, php, BPF_NOEXIST);
+
+	if (!error)
+		programs_shared(programs)->adoptee_count++;
+	return error;
+}
+
+void programs_remove_adoptee(struct programs *programs, pid_t pid)
+{
+	if (bpf_map_delete_elem(bpf_map__fd(programs->object->maps.apm_adoptees), &pid) == 0)
+		programs_shared(programs)->adoptee_count--;
+}
+
+int programs_ring_fd(const struct programs *programs)
+{
+	return ring_buffer__epoll_fd(programs->ring);
+}
+
+int programs_read_ring(struct programs *programs, record_fn *take, void *context)
+{
+	programs->take = take;
+	programs->context = context;
+	programs->records_left = RECORDS_PER_READ_MAX;
+	return ring_buffer__consume(programs->ring) == -EAGAIN ? -EAGAIN : 0;
+}

@@ -1,0 +1,46 @@
+/* The loaded BPF object: its programs, its maps and its ring. Nothing is pinned, so all ends with us. */
+#pragma once
+
+#include <stddef.h>
+#include <sys/types.h>
+
+#include "bpf/records.h"
+#include "collector/losses.h"
+
+/* BPF_TRACE_UPROBE_MULTI, of Linux 6.6, which Debian 12's headers lack. */
+#define ATTACH_UPROBE_MULTI 48
+
+struct programs;
+
+/* For those who attach them. */
+struct program_fds {
+	int sample;
+	int breakpoint;
+	int uprobe;
+	int uprobes; /* for a uprobe_multi link */
+	int library[LIBRARY_SITE_COUNT];
+	int introductions; /* a map */
+};
+
+/* Loads the programs, and attaches those that run on tracepoints. Logs a failure. */
+int programs_load(struct programs **ret);
+void programs_free(struct programs *programs);
+
+const struct program_fds *programs_fds(const struct programs *programs);
+volatile struct shared *programs_shared(const struct programs *programs);
+
+/* Adds what the kernel has lost since the last call. */
+void programs_count_losses(struct programs *programs, struct losses *losses);
+
+int programs_add_site(struct programs *programs, uint64_t address, const struct site *site);
+void programs_remove_site(struct programs *programs, uint64_t address);
+
+int programs_add_adoptee(struct programs *programs, pid_t pid, const struct php_addresses *php);
+void programs_remove_adoptee(struct programs *programs, pid_t pid);
+
+typedef void record_fn(void *context, const void *record, size_t size);
+
+/* Readable when the kernel asks for the ring to be read. */
+int programs_ring_fd(const struct programs *programs);
+/* Returns after a bounded number of records; -EAGAIN says that there are more. */
+int programs_read_ring(struct programs *programs, record_fn *take, void *context);

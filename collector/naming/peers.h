@@ -1,0 +1,22 @@
+/* Takes from addresses and headers the one part that may be kept. Each returns NULL rather than guess. */
+#pragma once
+
+#include "storage/model.h"
+
+/* "api.example:443", without credentials, path or query. `cut`: the URL went on. */
+struct text *peer_of_url(const char *url, size_t length, bool cut);
+
+/* From mysqlnd's "tcp://db:3306" or "unix:///run/mysqld.sock". */
+struct text *peer_of_mysql(const char *address, size_t length);
+
+/* libpq's host is a folder if the socket is a local one. */
+struct text *peer_of_postgresql(const char *host, size_t host_length, const char *port, size_t port_length);
+
+/* From an AF_INET or AF_INET6 address. */
+struct text *peer_of_socket(int family, const void *address, uint16_t port);
+
+/* The Host header, if it looks like one. */
+struct text *host_of_header(const char *header, size_t length);
+
+/* The trace id in a W3C traceparent header. */
+struct text *trace_id_of_header(const char *header, size_t length);

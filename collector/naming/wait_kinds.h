@@ -1,0 +1,27 @@
+/* What a blocked worker waits for. */
+#pragma once
+
+#include "storage/model.h"
+
+struct wait_signs {
+	const struct stack *stack;
+	int syscall;  /* negative if unknown */
+	int family;   /* of the socket that the system call names, or 0 */
+	int port;     /* of that socket's peer, or 0 */
+	bool has_url; /* the innermost function's first argument is an HTTP URL, or a stream opened from one
+	               */
+};
+
+struct wait_meaning {
+	enum time_kind kind;
+	struct text *name; /* borrowed from the stack */
+	enum wait_peer {
+		WAIT_PEER_NONE,
+		WAIT_PEER_SOCKET,
+		WAIT_PEER_URL,
+		WAIT_PEER_CURL,
+	} peer;
+	bool fetches_rows; /* of the latest query */
+};
+
+struct wait_meaning wait_meaning_of(const struct wait_signs *signs);

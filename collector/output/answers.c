@@ -1,0 +1,123 @@
+#include "collector/output/answers.h"
+
+#include <string.h>
+
+#include "collector/discover/procfs.h"
+#include "collector/output/pools.h"
+#include "common/clock.h"
+#include "common/memory.h"
+
+/* Keeps an answer well within the link's limit. Later requests are listed without their stacks. */
+#define LIVE_FRAMES_MAX 8192
+
+static const char *chars_of(const struct text *text)
+{
+	return text ? text->chars : NULL;
+}
+
+/* A file or a process wrote this one, so it may not be UTF-8. */
+static json_t *untrusted_json(const char *string)
+{
+	CLEANUP(text_unrefp) struct text *text = string ? text_from(string) : NULL;
+
+	return text ? json_string(text->chars) : json_null();
+}
+
+static json_t *integer_from(int64_t value, int64_t smallest_known)
+{
+	return value >= smallest_known ? json_integer(value) : json_null();
+}
+
+static void add_target(void *list, const struct target *target)
+{
+	json_array_append_new(list, json_pack("{s:i, s:s?, s:o, s:s?, s:i, s:s, s:o, s:s?}", "pid",
+	                                      target->pid, "service", chars_of(target->service),
+	                                      "php_version", untrusted_json(target->php_version), "sapi",
+	                                      target->sapi, "workers", target->workers, "state",
+	                                      target->state, "reason", untrusted_json(target->reason),
+	                                      "request_probes", target->request_probes));
+}
+
+static json_t *answer_targets(const struct answer_sources *sources)
+{
+	json_t *list = json_array();
+
+	targets_each(sources->targets, add_target, list);
+	return json_pack("{s:o}", "targets", list);
+}
+
+static json_t *answer_status(const struct answer_sources *sources)
+{
+	struct process_stat stat = {0};
+	json_t *losses = json_object();
+
+	for (int loss = 0; loss < LOSS_COUNT; loss++)
+		json_object_set_new(losses, loss_name(loss), json_integer(sources->losses->counts[loss]));
+	process_stat_read(getpid(), &stat);
+	return json_pack("{s:i, s:I, s:I, s:o, s:o}", "pid", getpid(), "uptime_s",
+	                 (json_int_t)((clock_monotonic_ns() - sources->started_ns) / NS_PER_S), "cpu_us",
+	                 (json_int_t)(clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) / NS_PER_US), "memory_bytes",
+	                 integer_from(stat.resident_pages * getpagesize(), 1), "losses", losses);
+}
+
+struct live_list {
+	json_t *requests;
+	size_t frames;
+};
+
+static json_t *stack_json(struct live_list *live, const struct stack *stack)
+{
+	if (!stack || live->frames + stack->depth > LIVE_FRAMES_MAX)
+		return json_null();
+
+	json_t *frames = json_array();
+	for (const struct frame *frame = stack->frames; frame < stack->frames + stack->depth; frame++)
+		json_array_append_new(frames, json_pack("{s:s, s:s?, s:o}", "function",
+		                                        frame->function->chars, "file", chars_of(frame->file),
+		                                        "line", integer_from(frame->line, 1)));
+	live->frames += stack->depth;
+	return frames;
+}
+
+static void add_live_request(void *context, const struct live_request *request)
+{
+	struct live_list *live = context;
+
+	json_array_append_new(
+		live->requests,
+		json_pack("{s:o, s:s, s:s, s:s, s:I, s:s, s:o}", "pid", integer_from(request->pid, 1),
+	                  "service", request->service->chars, "endpoint", request->endpoint->chars, "path",
+	                  request->path->chars, "elapsed_us", (json_int_t)request->elapsed_us, "state",
+	                  time_kind_name(request->doing), "stack", stack_json(live, request->stack)));
+}
+
+static void add_pool(void *list, struct text *service, const struct pool_reading *reading)
+{
+	json_array_append_new(list, json_pack("{s:s, s:i, s:i, s:o}", "service", service->chars, "busy",
+	                                      reading->busy, "idle", reading->idle, "queued",
+	                                      integer_from(reading->queued, 0)));
+}
+
+static json_t *answer_live(const struct answer_sources *sources)
+{
+	struct live_list live = {.requests = json_array()};
+	json_t *pools = json_array();
+
+	assembler_each_live(sources->assembler, add_live_request, &live);
+	pools_read(sources->targets, sources->assembler, add_pool, pools);
+	return json_pack("{s:o, s:o}", "requests", live.requests, "pools", pools);
+}
+
+json_t *answer_to(const struct answer_sources *sources, const char *question)
+{
+	/* Nothing is answered before the processes found at the start are attached. */
+	if (strcmp(question, "ready") == 0)
+		return json_pack("{s:b}", "ready", true);
+	if (strcmp(question, "targets") == 0)
+		return answer_targets(sources);
+	if (strcmp(question, "status") == 0)
+		return answer_status(sources);
+	if (strcmp(question, "live") == 0)
+		return answer_live(sources);
+	return json_null();
+}

@@ -1,0 +1,16 @@
+/* What the collector tells its HTTP process. common/link.h lists the questions. */
+#pragma once
+
+#include <jansson.h>
+
+#include "collector/requests/assembler.h"
+
+struct answer_sources {
+	struct targets *targets;
+	struct assembler *assembler;
+	const struct losses *losses;
+	int64_t started_ns;
+};
+
+/* JSON's null for a question that does not exist. */
+json_t *answer_to(const struct answer_sources *sources, const char *question);

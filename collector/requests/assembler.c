@@ -1,0 +1,154 @@
+#include <sys/random.h>
+
+#include "collector/requests/open_request.h"
+#include "common/clock.h"
+#include "common/memory.h"
+
+static const size_t record_sizes[RECORD_TYPE_COUNT] = {
+	[RECORD_START] = sizeof(struct start_record),       [RECORD_END] = sizeof(struct end_record),
+	[RECORD_SAMPLE] = sizeof(struct sample_record),     [RECORD_CALL] = sizeof(struct call_record),
+	[RECORD_PROGRESS] = sizeof(struct progress_record), [RECORD_OFF_CPU] = sizeof(struct off_cpu_record),
+	[RECORD_ON_CPU] = sizeof(struct on_cpu_record),     [RECORD_THROW] = sizeof(struct throw_record),
+	[RECORD_FATAL] = sizeof(struct fatal_record),
+};
+
+struct assembler *assembler_new(const struct assembler_config *config)
+{
+	struct assembler *assembler = memory_new(sizeof(*assembler));
+
+	assembler->config = *config;
+	assembler->symbols = symbols_new(config->epoch, config->losses);
+	assembler->keeper = keeper_new();
+	assembler->unsampled = stack_of_marker(FRAME_UNSAMPLED);
+	assembler->texts = (struct known_texts){
+		.systems = {[CALL_MYSQL] = text_from("mysql"), [CALL_POSTGRESQL] = text_from("postgresql")},
+		.connect = text_from("connect"),
+		.unknown = text_from("[unknown]"),
+		.runqueue = text_from("waiting for a CPU"),
+		.n_plus_one = text_from("n_plus_one"),
+		.unnamed_service = text_from("php-fpm"),
+	};
+	/* So that requests' ids differ between nodes, and between boots. */
+	if (getrandom(&assembler->id_seed, sizeof(assembler->id_seed), GRND_NONBLOCK) < 0)
+		assembler->id_seed = clock_read_ns(CLOCK_REALTIME);
+	return assembler;
+}
+
+static void remove_worker(struct assembler *assembler, struct worker *worker)
+{
+	HASH_DEL(assembler->workers, worker);
+	open_request_free(worker->request);
+	calls_forget_statements(worker);
+	free(worker);
+}
+
+void assembler_free(struct assembler *assembler)
+{
+	if (!assembler)
+		return;
+	while (assembler->workers)
+		remove_worker(assembler, assembler->workers);
+	text_unref(assembler->texts.systems[CALL_MYSQL]);
+	text_unref(assembler->texts.systems[CALL_POSTGRESQL]);
+	text_unref(assembler->texts.connect);
+	text_unref(assembler->texts.unknown);
+	text_unref(assembler->texts.runqueue);
+	text_unref(assembler->texts.n_plus_one);
+	text_unref(assembler->texts.unnamed_service);
+	stack_unref(assembler->unsampled);
+	keeper_free(assembler->keeper);
+	symbols_free(assembler->symbols);
+	free(assembler);
+}
+
+static void take_for_request(struct worker *worker, const void *record, size_t size)
+{
+	struct open_request *request = worker->request;
+
+	switch (((const struct record *)record)->type) {
+	case RECORD_SAMPLE:
+		profile_take_sample(request, record);
+		break;
+	case RECORD_CALL:
+		calls_take_call(worker, record, size);
+		break;
+	case RECORD_PROGRESS:
+		calls_take_progress(request, record);
+		break;
+	case RECORD_URL:
+		waits_take_url(request, record, size);
+		break;
+	case RECORD_OFF_CPU:
+		waits_take_off_cpu(request, record, size);
+		break;
+	case RECORD_ON_CPU:
+		waits_take_on_cpu(request, record);
+		break;
+	case RECORD_THROW:
+		failures_take_throw(request, record, size);
+		break;
+	case RECORD_FATAL:
+		failures_take_fatal(request, record, size);
+		break;
+	case RECORD_END:
+		open_request_finish(request, record);
+		break;
+	default:
+		break;
+	}
+}
+
+void assembler_take(void *context, const void *bytes, size_t size)
+{
+	struct assembler *assembler = context;
+	const struct record *record = bytes;
+	struct worker *worker;
+
+	if (size < sizeof(*record) || record->type >= RECORD_TYPE_COUNT || size < record_sizes[record->type])
+		return;
+	if (record->type == RECORD_FUNCTION || record->type == RECORD_STACK) {
+		symbols_define(assembler->symbols, &(struct remote){assembler->config.targets, record}, size);
+		return;
+	}
+
+	HASH_FIND(hh, assembler->workers, &record->thread, sizeof(record->thread), worker);
+	if (record->type == RECORD_START) {
+		if (!worker) {
+			worker = memory_new(sizeof(*worker));
+			worker->thread = record->thread;
+			HASH_ADD(hh, assembler->workers, thread, sizeof(worker->thread), worker);
+		}
+		/* If one is still open, the kernel has counted the loss of its end. */
+		open_request_free(worker->request);
+		worker->request = open_request_new(assembler, bytes, size);
+	}
+	if (!worker || !worker->request || worker->request->key != record->request)
+		return;
+
+	/* What was lost may have been a statement's preparation, or the end of a wait. */
+	if (record->flags & RECORD_AFTER_LOSS) {
+		calls_forget_statements(worker);
+		waits_clear(worker->request);
+		worker->request->detail->partial |= record->type != RECORD_START;
+	}
+	if (!worker->request->ignored)
+		take_for_request(worker, bytes, size);
+	if (record->type == RECORD_END)
+		open_request_free(TAKE(worker->request));
+}
+
+void assembler_tidy(struct assembler *assembler)
+{
+	struct worker *worker;
+	struct worker *next;
+
+	HASH_ITER(hh, assembler->workers, worker, next) {
+		/* A request whose process was never known can only be left to run, but not for ever. */
+		const struct open_request *request = worker->request;
+		bool may_still_end = request && !request->detail->pid &&
+		                     clock_monotonic_ns() - (int64_t)request->key < 3600 * NS_PER_S;
+
+		if (!may_still_end && !targets_thread(assembler->config.targets, worker->thread).pid)
+			remove_worker(assembler, worker);
+	}
+}

@@ -1,0 +1,43 @@
+/* Puts the ring's records together into requests, and hands each finished one to the writer. */
+#pragma once
+
+#include "collector/discover/targets.h"
+#include "collector/naming/endpoints.h"
+#include "collector/output/writer.h"
+
+struct assembler_config {
+	struct targets *targets; /* NULL if records come from no process that can be looked at */
+	struct endpoint_namer *namer;
+	struct writer *writer;
+	struct losses *losses;
+	volatile __u64 *epoch;
+	int hz;
+};
+
+struct assembler;
+
+struct assembler *assembler_new(const struct assembler_config *config);
+void assembler_free(struct assembler *assembler);
+
+/* A record_fn, with the assembler as its context. */
+void assembler_take(void *context, const void *record, size_t size);
+
+/* Forgets the workers that targets_tidy() has forgotten. */
+void assembler_tidy(struct assembler *assembler);
+
+/* How many of a service's workers are in a request. */
+int assembler_count_busy(struct assembler *assembler, const struct text *service);
+
+/* A request in flight. */
+struct live_request {
+	pid_t pid; /* 0 if unknown */
+	const struct text *service;
+	const struct text *endpoint;
+	const struct text *path;
+	int64_t elapsed_us;
+	enum time_kind doing;
+	const struct stack *stack; /* NULL until it is first sampled or waits */
+};
+
+void assembler_each_live(struct assembler *assembler,
+                         void (*take)(void *context, const struct live_request *request), void *context);

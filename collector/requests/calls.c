@@ -1,0 +1,156 @@
+/* Round trips to a database. One lasts from its sending to the latest progress on its connection. */
+#include "collector/naming/peers.h"
+#include "collector/naming/sql.h"
+#include "collector/requests/open_request.h"
+#include "common/memory.h"
+
+/* For each worker. Past this the one least recently used is forgotten, and runs with an unknown text. */
+#define STATEMENTS_MAX 512
+
+struct statement {
+	uint64_t key;
+	struct text *text;
+	UT_hash_handle hh;
+};
+
+static void forget_statement(struct worker *worker, struct statement *statement)
+{
+	HASH_DEL(worker->statements, statement);
+	text_unref(statement->text);
+	free(statement);
+}
+
+void calls_forget_statements(struct worker *worker)
+{
+	while (worker->statements)
+		forget_statement(worker, worker->statements);
+}
+
+static struct statement *find_statement(struct worker *worker, uint64_t key)
+{
+	struct statement *statement;
+
+	HASH_FIND(hh, worker->statements, &key, sizeof(key), statement);
+	if (statement) {
+		HASH_DEL(worker->statements, statement);
+		HASH_ADD(hh, worker->statements, key, sizeof(key), statement);
+	}
+	return statement;
+}
+
+/* A prepared statement keeps no text of its own. Its key is used again, but only by being prepared again. */
+static void remember_statement(struct worker *worker, uint64_t key, struct text *text)
+{
+	struct statement *statement = find_statement(worker, key);
+
+	if (statement || HASH_COUNT(worker->statements) == STATEMENTS_MAX)
+		forget_statement(worker, statement ? statement : worker->statements);
+	statement = memory_new(sizeof(*statement));
+	statement->key = key;
+	statement->text = text_ref(text);
+	HASH_ADD(hh, worker->statements, key, sizeof(key), statement);
+}
+
+static void settle(struct open_request *request, struct open_call *call)
+{
+	if (!call->connection)
+		return;
+	if (call->span.system)
+		queries_add(request, &call->span, call->end_ns - call->start_ns);
+	open_request_add_span(request, call->span, call->start_ns, call->end_ns);
+	*call = (struct open_call){0};
+}
+
+void calls_settle_all(struct open_request *request)
+{
+	for (int i = 0; i < OPEN_CALLS_MAX; i++)
+		settle(request, &request->calls[i]);
+	request->last_call = NULL;
+}
+
+/* The connection's own place, or else the one that has been still for longest. */
+static struct open_call *place_for(struct open_request *request, uint64_t connection)
+{
+	struct open_call *stillest = &request->calls[0];
+
+	for (struct open_call *call = request->calls; call < request->calls + OPEN_CALLS_MAX; call++) {
+		if (call->connection == connection)
+			return call;
+		if (call->end_ns < stillest->end_ns)
+			stillest = call;
+	}
+	return stillest;
+}
+
+static struct text *normalized(struct assembler *assembler, const struct call_record *record,
+                               struct record_text sql)
+{
+	char buffer[STATEMENT_BYTES_MAX];
+	char text[SQL_TEXT_SIZE];
+
+	if (!remote_complete(&(struct remote){assembler->config.targets, &record->header}, &sql, buffer,
+	                     sizeof(buffer)))
+		return text_ref(assembler->texts.unknown);
+
+	enum sql_dialect dialect = record->system == CALL_MYSQL ? SQL_MYSQL : SQL_POSTGRESQL;
+	return text_new(text, sql_normalize(dialect, sql.bytes, sql.length, sql.cut, text));
+}
+
+static struct text *name_call(struct worker *worker, const struct call_record *record, struct record_text sql)
+{
+	struct assembler *assembler = worker->request->assembler;
+
+	if (record->action == CALL_CONNECT)
+		return text_ref(assembler->texts.connect);
+	if (record->action == CALL_QUERY)
+		return normalized(assembler, record, sql);
+	if (record->action == CALL_EXECUTE) {
+		const struct statement *statement = find_statement(worker, record->statement);
+
+		return text_ref(statement ? statement->text : assembler->texts.unknown);
+	}
+
+	CLEANUP(text_unrefp) struct text *text = normalized(assembler, record, sql);
+	CLEANUP(freep) char *name = memory_printf("prepare: %s", text->chars);
+	remember_statement(worker, record->statement, text);
+	return text_from(name);
+}
+
+void calls_take_call(struct worker *worker, const struct call_record *record, size_t size)
+{
+	struct open_request *request = worker->request;
+	struct record_texts texts = RECORD_TEXTS(record, size);
+	struct record_text host = record_texts_next(&texts);
+	struct record_text port = record_texts_next(&texts);
+	bool runs_statement = record->action == CALL_QUERY || record->action == CALL_EXECUTE;
+
+	/* A statement without a connection sends nothing. */
+	if (!record->connection || record->system > CALL_POSTGRESQL)
+		return;
+
+	struct open_call *call = request->last_call = place_for(request, record->connection);
+	settle(request, call);
+	call->connection = record->connection;
+	call->start_ns = call->end_ns = (int64_t)record->header.at_ns;
+	call->span = (struct span){
+		.kind = TIME_db,
+		.source = SPAN_CALL,
+		.name = name_call(worker, record, record_texts_next(&texts)),
+		.system = runs_statement ? text_ref(request->assembler->texts.systems[record->system]) : NULL,
+		.peer = record->system == CALL_MYSQL
+	                        ? peer_of_mysql(host.bytes, host.length)
+	                        : peer_of_postgresql(host.bytes, host.length, port.bytes, port.length),
+		.stack = stack_ref(open_request_stack(request, record->stack)),
+	};
+}
+
+void calls_take_progress(struct open_request *request, const struct progress_record *record)
+{
+	struct open_call *call = place_for(request, record->connection);
+
+	/* After a loss, this may be the progress of a call that we never saw. */
+	if (record->header.flags & RECORD_AFTER_LOSS)
+		settle(request, call);
+	else if (call->connection && call->connection == record->connection)
+		call->end_ns = (int64_t)record->header.at_ns;
+}

@@ -1,0 +1,76 @@
+#include "collector/requests/keeper.h"
+
+#include "common/clock.h"
+#include "common/memory.h"
+
+/* For ordinary requests, and again for failed ones and for slow ones, so that no flood crowds out another. */
+#define PER_SECOND 20
+#define BURST 2000
+
+#define SLOW_US (US_PER_S / 2)
+#define SLOW_TIMES_USUAL 4
+/* An endpoint that is rare beside the others still has recent examples. */
+#define NEGLECTED_NS (10 * NS_PER_S)
+/* Endpoints that share a place only blur each other's usual time. */
+#define HISTORY_PLACES 4096
+
+enum share {
+	SHARE_ORDINARY,
+	SHARE_SLOW,
+	SHARE_FAILED,
+	SHARE_NEGLECTED,
+	SHARE_COUNT,
+};
+
+struct keeper {
+	/* Each kept request costs 1 / PER_SECOND of a second; this is up to when a share has been spent. */
+	int64_t spent_ns[SHARE_COUNT];
+	struct history {
+		int64_t usual_us;
+		int64_t kept_ns;
+	} histories[HISTORY_PLACES];
+};
+
+struct keeper *keeper_new(void)
+{
+	struct keeper *keeper = memory_new(sizeof(*keeper));
+
+	for (int share = 0; share < SHARE_COUNT; share++)
+		keeper->spent_ns[share] = INT64_MIN;
+	return keeper;
+}
+
+void keeper_free(struct keeper *keeper)
+{
+	free(keeper);
+}
+
+static bool spend(struct keeper *keeper, enum share share, int64_t now_ns)
+{
+	const int64_t cost_ns = NS_PER_S / PER_SECOND;
+	int64_t *spent_ns = &keeper->spent_ns[share];
+
+	if (*spent_ns < now_ns - BURST * cost_ns)
+		*spent_ns = now_ns - BURST * cost_ns;
+	if (*spent_ns + cost_ns > now_ns)
+		return false;
+	*spent_ns += cost_ns;
+	return true;
+}
+
+bool keeper_wants(struct keeper *keeper, const struct request *request, int64_t now_ns)
+{
+	struct history *history = &keeper->histories[request->series->id % HISTORY_PLACES];
+	bool slow = request->wall_us >= SLOW_US ||
+	            (history->usual_us && request->wall_us >= history->usual_us * SLOW_TIMES_USUAL);
+	bool wanted = (request->outcome != OUTCOME_OK && spend(keeper, SHARE_FAILED, now_ns)) ||
+	              (slow && spend(keeper, SHARE_SLOW, now_ns)) || spend(keeper, SHARE_ORDINARY, now_ns) ||
+	              (now_ns - history->kept_ns >= NEGLECTED_NS && spend(keeper, SHARE_NEGLECTED, now_ns));
+
+	history->usual_us = history->usual_us
+	                            ? history->usual_us + (request->wall_us - history->usual_us) / 16
+	                            : request->wall_us;
+	if (wanted)
+		history->kept_ns = now_ns;
+	return wanted;
+}

@@ -1,0 +1,201 @@
+/* A request's start, its name, its spans and its end. */
+#include "collector/requests/open_request.h"
+
+#include <xxhash.h>
+
+#include "collector/discover/fpm_title.h"
+#include "collector/naming/peers.h"
+#include "common/clock.h"
+#include "common/memory.h"
+
+/* Past the first cap only long spans are kept. The rest still count in the rollups. */
+#define SPANS_MAX 1000
+#define LONG_SPANS_MAX 200
+#define LONG_SPAN_NS (10 * NS_PER_MS)
+
+#define HTTP_OK 200
+#define HTTP_SERVER_ERROR 500
+#define HTTP_STATUS_MIN 100
+#define HTTP_STATUS_MAX 999
+/* An earlier start than this is not believed. */
+#define ADOPTED_AGE_S_MAX (30 * 86400)
+
+/* PHP notes the time at which a request began, which tells the age of one that we joined late. */
+static int64_t start_of(const struct start_record *record)
+{
+	int64_t seen_ns = (int64_t)record->header.at_ns;
+	double request_time;
+
+	memcpy(&request_time, &record->request_time, sizeof(request_time));
+
+	double age_s = (double)(clock_read_ns(CLOCK_REALTIME) - (clock_monotonic_ns() - seen_ns)) / NS_PER_S -
+	               request_time;
+	return record->adopted && age_s > 0 && age_s < ADOPTED_AGE_S_MAX
+	               ? seen_ns - (int64_t)(age_s * NS_PER_S)
+	               : seen_ns;
+}
+
+static void keep_line(struct open_request *request, const struct record_text *method,
+                      const struct record_text *uri)
+{
+	request->line_bytes = memory_new(method->length + uri->length);
+	request->line = (struct request_line){
+		.method = memcpy(request->line_bytes, method->bytes, method->length),
+		.method_length = method->length,
+		.uri = memcpy(request->line_bytes + method->length, uri->bytes, uri->length),
+		.uri_length = uri->length,
+		.cut = uri->cut,
+	};
+}
+
+struct open_request *open_request_new(struct assembler *assembler, const struct start_record *record,
+                                      size_t size)
+{
+	struct open_request *request = memory_new(sizeof(*request));
+	struct request *detail = request->detail = memory_new(sizeof(*detail));
+	struct record_texts texts = RECORD_TEXTS(record, size);
+	struct record_text title = record_texts_next(&texts);
+	struct record_text method = record_texts_next(&texts);
+	struct record_text host = record_texts_next(&texts);
+	struct record_text traceparent = record_texts_next(&texts);
+	struct record_text uri = record_texts_next(&texts);
+	struct thread_facts facts = {.has_jit = true};
+
+	if (assembler->config.targets && record->header.thread)
+		facts = targets_thread(assembler->config.targets, record->header.thread);
+
+	request->assembler = assembler;
+	request->key = record->header.request;
+	request->start_ns = start_of(record);
+	request->has_jit = facts.has_jit;
+	request->service = fpm_title_pool(title.bytes, title.length);
+	if (!request->service)
+		request->service = text_ref(assembler->texts.unnamed_service);
+	keep_line(request, &method, &uri);
+	/* Without a method it is no HTTP request, and FPM runs nothing. */
+	request->ignored = !method.length || endpoint_namer_ignores(assembler->config.namer, &request->line);
+
+	detail->id = XXH3_64bits_withSeed(&record->header, sizeof(record->header), assembler->id_seed);
+	detail->pid = facts.pid;
+	detail->host = host_of_header(host.bytes, host.length);
+	detail->trace_id = trace_id_of_header(traceparent.bytes, traceparent.length);
+	detail->partial = record->adopted;
+	detail->has_time = !record->adopted;
+	return request;
+}
+
+void open_request_free(struct open_request *request)
+{
+	if (!request)
+		return;
+	for (int i = 0; i < OPEN_CALLS_MAX; i++)
+		span_clear(&request->calls[i].span);
+	profile_clear(request);
+	queries_clear(request);
+	waits_clear(request);
+	failures_clear(request);
+	request_free(request->detail);
+	stack_unref(request->last_stack);
+	text_unref(request->service);
+	free(request->line_bytes);
+	free(request);
+}
+
+static struct series *settle_name(struct open_request *request, int status)
+{
+	struct request *detail = request->detail;
+	struct endpoint_name name;
+
+	if (!detail->series) {
+		endpoint_namer_name(request->assembler->config.namer, request->service, &request->line,
+		                    status, &name);
+		detail->method = name.method;
+		detail->path = name.path;
+		detail->series = series_new(request->service, NULL, name.endpoint);
+		text_unref(name.endpoint);
+	}
+	return detail->series;
+}
+
+struct series *open_request_series(struct open_request *request)
+{
+	return settle_name(request, HTTP_OK);
+}
+
+struct stack *open_request_stack(struct open_request *request, uint64_t id)
+{
+	struct stack *stack = stack_ref(symbols_stack(request->assembler->symbols, id));
+
+	stack_unref(request->last_stack);
+	request->last_stack = stack;
+	return stack;
+}
+
+void span_clear(struct span *span)
+{
+	text_unref(span->name);
+	text_unref(span->system);
+	text_unref(span->peer);
+	stack_unref(span->stack);
+	*span = (struct span){0};
+}
+
+void open_request_add_span(struct open_request *request, struct span span, int64_t start_ns, int64_t end_ns)
+{
+	struct request *detail = request->detail;
+
+	if (detail->span_count >= SPANS_MAX + (end_ns - start_ns >= LONG_SPAN_NS ? LONG_SPANS_MAX : 0)) {
+		span_clear(&span);
+		detail->spans_dropped++;
+		detail->partial = true;
+		return;
+	}
+	span.start_us = (start_ns - request->start_ns) / NS_PER_US;
+	span.duration_us = (end_ns - start_ns) / NS_PER_US;
+	*ARRAY_APPEND(detail->spans, detail->span_count) = span;
+}
+
+static int by_start(const void *left, const void *right)
+{
+	int64_t left_us = ((const struct span *)left)->start_us;
+	int64_t right_us = ((const struct span *)right)->start_us;
+
+	return (left_us > right_us) - (left_us < right_us);
+}
+
+/* FPM answers its ping and status pages by itself. So it does a missing script, but not with a 200. */
+static bool is_fpm_page(const struct request *detail, const struct end_record *end)
+{
+	return !end->ran_script && detail->status == HTTP_OK && detail->outcome == OUTCOME_OK;
+}
+
+void open_request_finish(struct open_request *request, const struct end_record *end)
+{
+	struct assembler *assembler = request->assembler;
+	struct request *detail = request->detail;
+	int64_t end_ns = (int64_t)end->header.at_ns;
+	int64_t end_unix_us = clock_unix_us() - (clock_monotonic_ns() - end_ns) / NS_PER_US;
+
+	detail->status = end->status >= HTTP_STATUS_MIN && end->status <= HTTP_STATUS_MAX ? end->status : 0;
+	failures_finish(request, end);
+	if (is_fpm_page(detail, end))
+		return;
+
+	detail->wall_us = (end_ns - request->start_ns) / NS_PER_US;
+	detail->start_unix_us = end_unix_us - detail->wall_us;
+	detail->memory_peak_bytes = (int64_t)end->memory_peak_bytes;
+	settle_name(request, detail->status ? detail->status : HTTP_SERVER_ERROR);
+	calls_settle_all(request);
+	waits_finish(request, end);
+	queries_finish(request, end_unix_us);
+	profile_finish(request, end_unix_us);
+
+	struct writer *writer = assembler->config.writer;
+	bool kept = writer_takes_detail(writer) && keeper_wants(assembler->keeper, detail, end_ns);
+	batch_count_request(writer_batch(writer), detail, kept);
+	if (!kept)
+		return;
+	if (detail->span_count)
+		qsort(detail->spans, detail->span_count, sizeof(*detail->spans), by_start);
+	batch_keep_request(writer_batch(writer), TAKE(request->detail));
+}

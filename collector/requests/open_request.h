@@ -1,0 +1,134 @@
+/* A request between its start and its end, for the files of this folder. */
+#pragma once
+
+#include <uthash.h>
+
+#include "collector/naming/wait_kinds.h"
+#include "collector/requests/assembler.h"
+#include "collector/requests/keeper.h"
+#include "collector/symbols/symbols.h"
+
+/* Connections whose latest call can still grow. With more, the oldest call counts as it stands. */
+#define OPEN_CALLS_MAX 8
+/* An uncaught exception may be followed by caught ones, in a shutdown function. */
+#define THROWS_KEPT 4
+
+struct assembler {
+	struct assembler_config config;
+	struct symbols *symbols;
+	struct keeper *keeper;
+	struct worker *workers;
+	uint64_t id_seed;
+	struct known_texts {
+		struct text *systems[2]; /* by enum call_system */
+		struct text *connect;
+		struct text *unknown;
+		struct text *runqueue;
+		struct text *n_plus_one;
+		struct text *unnamed_service;
+	} texts;
+	struct stack *unsampled;
+};
+
+/* A thread that serves requests. */
+struct worker {
+	uint32_t thread;
+	struct open_request *request;
+	struct statement *statements; /* prepared ones */
+	UT_hash_handle hh;
+};
+
+struct open_call {
+	uint64_t connection; /* 0 if this place is free */
+	int64_t start_ns;
+	int64_t end_ns;
+	struct span span;
+};
+
+struct open_wait {
+	int64_t start_ns; /* 0 while the worker runs */
+	struct stack *stack;
+	struct wait_meaning meaning;
+	struct text *peer;
+	bool in_call;
+};
+
+struct thrown {
+	uint64_t object;
+	struct failure failure;
+};
+
+struct open_request {
+	struct assembler *assembler;
+	uint64_t key; /* in its records */
+	int64_t start_ns;
+	struct text *service;
+	struct request_line line; /* in memory only: its query string is never kept */
+	char *line_bytes;
+	bool ignored;
+	bool has_jit;
+	struct request *detail; /* its series is NULL until the name is settled */
+	struct stack *last_stack;
+
+	/* profile.c */
+	struct weight *weights;
+	/* queries.c */
+	struct run *runs;
+	size_t run_count;
+	struct repeat *repeats;
+	/* calls.c */
+	struct open_call calls[OPEN_CALLS_MAX];
+	struct open_call *last_call;
+	/* waits.c */
+	struct open_wait wait;
+	int64_t blocked_ns[TIME_KIND_COUNT];
+	int64_t responded_ns;
+	struct text *curl_peers;
+	bool curl_has_waited;
+	/* failures.c */
+	struct thrown throws[THROWS_KEPT]; /* newest first */
+	struct failure fatal;
+};
+
+/* open_request.c */
+struct open_request *open_request_new(struct assembler *assembler, const struct start_record *record,
+                                      size_t size);
+void open_request_free(struct open_request *request);
+void open_request_finish(struct open_request *request, const struct end_record *end);
+/* Settles the name early, for a request with too much to hold until its end. */
+struct series *open_request_series(struct open_request *request);
+/* Notes the stack as the request's latest. */
+struct stack *open_request_stack(struct open_request *request, uint64_t id);
+/* Takes over the span's references. */
+void open_request_add_span(struct open_request *request, struct span span, int64_t start_ns, int64_t end_ns);
+void span_clear(struct span *span);
+
+/* profile.c */
+void profile_take_sample(struct open_request *request, const struct sample_record *record);
+void profile_add_wait(struct open_request *request, struct stack *stack, int64_t duration_ns);
+void profile_finish(struct open_request *request, int64_t unix_us);
+void profile_clear(struct open_request *request);
+
+/* queries.c */
+void queries_add(struct open_request *request, const struct span *span, int64_t duration_ns);
+void queries_finish(struct open_request *request, int64_t unix_us);
+void queries_clear(struct open_request *request);
+
+/* calls.c */
+void calls_take_call(struct worker *worker, const struct call_record *record, size_t size);
+void calls_take_progress(struct open_request *request, const struct progress_record *record);
+void calls_settle_all(struct open_request *request);
+void calls_forget_statements(struct worker *worker);
+
+/* waits.c */
+void waits_take_url(struct open_request *request, const struct record *record, size_t size);
+void waits_take_off_cpu(struct open_request *request, const struct off_cpu_record *record, size_t size);
+void waits_take_on_cpu(struct open_request *request, const struct on_cpu_record *record);
+void waits_finish(struct open_request *request, const struct end_record *end);
+void waits_clear(struct open_request *request);
+
+/* failures.c */
+void failures_take_throw(struct open_request *request, const struct throw_record *record, size_t size);
+void failures_take_fatal(struct open_request *request, const struct fatal_record *record, size_t size);
+void failures_finish(struct open_request *request, const struct end_record *end);
+void failures_clear(struct open_request *request);

@@ -1,0 +1,84 @@
+#include "collector/symbols/peek.h"
+
+#include <string.h>
+
+#include "bpf/reader/request_line.h"
+#include "bpf/reader/zend_stack.h"
+#include "collector/discover/procfs.h"
+#include "common/clock.h"
+
+#define PAGE_BYTES 4096
+
+/* The reader's functions take no context, so one peek runs at a time. */
+static struct peek current;
+static struct scratch only_scratch;
+
+READER_INLINE struct scratch *scratch_at(__u32 slot)
+{
+	return slot == 0 ? &only_scratch : NULL;
+}
+
+READER_INLINE const struct php_layout *layout_at(__u32 index)
+{
+	return index == current.php->layout ? current.layout : NULL;
+}
+
+READER_INLINE long read_user(void *buffer, __u32 size, __u64 address)
+{
+	int error = process_read_memory(current.pid, address, buffer, size);
+
+	if (error)
+		memset(buffer, 0, size);
+	return error;
+}
+
+READER_INLINE long read_user_string(void *buffer, __u32 size, __u64 address)
+{
+	__u32 in_page = PAGE_BYTES - address % PAGE_BYTES;
+	bool read = size && read_user(buffer, size, address) == 0;
+
+	/* The string may end just before an unmapped page. */
+	if (!read && in_page < size)
+		read = read_user(buffer, in_page, address) == 0;
+	return read ? (long)strnlen(buffer, size - 1) + 1 : -1;
+}
+
+READER_INLINE long send_definition(void *record, __u64 size, bool urgent)
+{
+	(void)urgent;
+	current.take(current.context, record, size);
+	return 0;
+}
+
+READER_INLINE bool is_defined(__u64 id)
+{
+	(void)id;
+	return false;
+}
+
+READER_INLINE void set_defined(__u64 id)
+{
+	(void)id;
+}
+
+static void begin(const struct peek *peek)
+{
+	current = *peek;
+	only_scratch.php = *peek->php;
+	only_scratch.header = (struct record){.at_ns = clock_monotonic_ns()};
+	only_scratch.walk.leaf_line = LEAF_LINE_SAVED;
+}
+
+void peek_request(const struct peek *peek)
+{
+	begin(peek);
+	if (read_request_line(0, true))
+		peek->take(peek->context, &only_scratch.message, message_size(&only_scratch));
+}
+
+uint64_t peek_stack(const struct peek *peek)
+{
+	begin(peek);
+	return walk_stack(0, read_u64(peek->php->executor_globals + peek->layout->eg_current_frame),
+	                  STACK_DEPTH_MAX);
+}

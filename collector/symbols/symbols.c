@@ -1,0 +1,269 @@
+#include "collector/symbols/symbols.h"
+
+#include <string.h>
+#include <uthash.h>
+
+#include "collector/symbols/function_name.h"
+#include "common/memory.h"
+
+/*
+ * Definitions are kept for two generations. When the newer has grown to this size the older is dropped and
+ * the kernel is told to define all again, so what is in use is never missing, and the rest goes away.
+ */
+#define GENERATION_BYTES_MAX (5 << 20)
+
+/* Functions, stacks and files share one table, since all their ids are hashes. */
+struct definition {
+	uint64_t id;
+	struct text *function;
+	struct text *file;
+	struct stack *stack;
+	UT_hash_handle hh;
+};
+
+struct symbols {
+	volatile __u64 *epoch;
+	struct losses *losses;
+	struct definition *newer;
+	struct definition *older;
+	size_t newer_bytes;
+	struct text *truncated;
+	struct text *runqueue;
+	struct stack *unknown;
+	struct stack *engine;
+};
+
+struct stack *stack_of_marker(const char *marker)
+{
+	CLEANUP(text_unrefp) struct text *name = text_from(marker);
+
+	return stack_new(&(struct frame){.function = name}, 1);
+}
+
+struct symbols *symbols_new(volatile __u64 *epoch, struct losses *losses)
+{
+	struct symbols *symbols = memory_new(sizeof(*symbols));
+
+	symbols->epoch = epoch;
+	symbols->losses = losses;
+	symbols->truncated = text_from(FRAME_TRUNCATED);
+	symbols->runqueue = text_from(FRAME_RUNQUEUE);
+	symbols->unknown = stack_of_marker(FRAME_UNKNOWN);
+	symbols->engine = stack_of_marker(FRAME_ENGINE);
+	return symbols;
+}
+
+static void forget(struct definition **table, struct definition *definition)
+{
+	HASH_DEL(*table, definition);
+	text_unref(definition->function);
+	text_unref(definition->file);
+	stack_unref(definition->stack);
+	free(definition);
+}
+
+static void forget_all(struct definition **table)
+{
+	while (*table)
+		forget(table, *table);
+}
+
+void symbols_free(struct symbols *symbols)
+{
+	if (!symbols)
+		return;
+	forget_all(&symbols->newer);
+	forget_all(&symbols->older);
+	text_unref(symbols->truncated);
+	text_unref(symbols->runqueue);
+	stack_unref(symbols->unknown);
+	stack_unref(symbols->engine);
+	free(symbols);
+}
+
+static struct definition *find_in(struct definition *table, uint64_t id)
+{
+	struct definition *definition;
+
+	HASH_FIND_BYHASHVALUE(hh, table, &id, sizeof(id), (unsigned)id, definition);
+	return definition;
+}
+
+static struct definition *find(const struct symbols *symbols, uint64_t id)
+{
+	struct definition *definition = find_in(symbols->newer, id);
+
+	return definition ? definition : find_in(symbols->older, id);
+}
+
+/* Takes over the references in `content`. */
+static struct definition *define(struct symbols *symbols, struct definition content)
+{
+	struct definition *definition = find_in(symbols->newer, content.id);
+
+	if (definition)
+		forget(&symbols->newer, definition);
+	definition = memory_new(sizeof(*definition));
+	*definition = content;
+	HASH_ADD_BYHASHVALUE(hh, symbols->newer, id, sizeof(definition->id), (unsigned)definition->id,
+	                     definition);
+
+	const struct text *own_text = content.function ? content.function : content.file;
+	symbols->newer_bytes += sizeof(*definition) + (own_text ? sizeof(*own_text) + own_text->length : 0) +
+	                        (content.stack ? content.stack->depth * sizeof(struct frame) : 0);
+	return definition;
+}
+
+/* The functions of one file share its name. */
+static struct text *shared_file(struct symbols *symbols, const struct record_text *name)
+{
+	CLEANUP(text_unrefp) struct text *file = text_of_record(name);
+
+	if (!file)
+		return NULL;
+
+	const struct definition *definition = find_in(symbols->newer, file->id);
+	if (!definition)
+		definition = define(symbols, (struct definition){.id = file->id, .file = text_ref(file)});
+	return text_ref(definition->file);
+}
+
+/* Does what the kernel could not. Sets the parts' addresses, and `*class`. */
+static bool read_function(const struct remote *remote, uint64_t address, struct function_parts *parts,
+                          uint64_t *class)
+{
+	const struct php_layout *layout = remote_layout(remote);
+	uint8_t type;
+
+	if (!layout || !remote_read(remote, address, &type, sizeof(type)) ||
+	    !remote_read(remote, address + layout->function_name, &parts->name.unread, sizeof(uint64_t)))
+		return false;
+	if (parts->name.unread &&
+	    !remote_read(remote, address + layout->function_scope, class, sizeof(*class)))
+		return false;
+	if (type != PHP_FUNCTION_USER)
+		return type == PHP_FUNCTION_INTERNAL;
+	return remote_read(remote, address + layout->function_file, &parts->file.unread, sizeof(uint64_t)) &&
+	       remote_read(remote, address + layout->function_line, &parts->line, sizeof(parts->line));
+}
+
+static bool read_class(const struct remote *remote, uint64_t address, struct record_text *name)
+{
+	const struct php_layout *layout = remote_layout(remote);
+
+	return layout && remote_read(remote, address + layout->class_name, &name->unread, sizeof(uint64_t)) &&
+	       name->unread;
+}
+
+static void define_function(struct symbols *symbols, const struct remote *remote, size_t size)
+{
+	const struct function_record *record = (const void *)remote->record;
+	struct record_texts texts = RECORD_TEXTS(record, size);
+	struct function_parts parts = {.line = record->line};
+	struct definition content = {.id = record->id};
+	char buffers[3][NAME_BYTES_MAX];
+	uint64_t class = record->unread_class;
+
+	parts.name = record_texts_next(&texts);
+	parts.class = record_texts_next(&texts);
+	parts.file = record_texts_next(&texts);
+	/* Half a name would be a wrong one. */
+	if ((!record->unread_function || read_function(remote, record->unread_function, &parts, &class)) &&
+	    (!class || read_class(remote, class, &parts.class)) &&
+	    remote_complete(remote, &parts.name, buffers[0], NAME_BYTES_MAX) &&
+	    remote_complete(remote, &parts.class, buffers[1], NAME_BYTES_MAX) &&
+	    remote_complete(remote, &parts.file, buffers[2], NAME_BYTES_MAX)) {
+		content.function = function_name(&parts);
+		content.file = shared_file(symbols, &parts.file);
+	}
+	define(symbols, content);
+}
+
+/* Where the frame at `index` belongs, once its run of delegating generators is innermost first. */
+static uint32_t position_of(const struct stack_record *record, uint32_t index)
+{
+	uint32_t first = index;
+	uint32_t last = index;
+
+	if (!(record->frames[index].flags & FRAME_DELEGATES))
+		return index;
+	while (first > 0 && (record->frames[first - 1].flags & FRAME_DELEGATES))
+		first--;
+	while (last + 1 < record->depth && (record->frames[last + 1].flags & FRAME_DELEGATES))
+		last++;
+	return first + last - index;
+}
+
+static void define_stack(struct symbols *symbols, const struct stack_record *record, size_t size)
+{
+	struct frame frames[STACK_DEPTH_MAX + 1];
+	uint32_t depth = record->depth;
+
+	if (!depth || depth > STACK_DEPTH_MAX ||
+	    size < offsetof(struct stack_record, frames) + depth * sizeof(record->frames[0]))
+		return;
+	for (uint32_t i = 0; i < depth; i++) {
+		const struct definition *known = find(symbols, record->frames[i].function);
+		struct frame *frame = &frames[position_of(record, i)];
+
+		if (known && known->function) {
+			*frame = (struct frame){known->function, known->file, record->frames[i].line};
+		} else {
+			*frame = symbols->unknown->frames[0];
+			symbols->losses->counts[LOSS_frame_fault]++;
+		}
+	}
+	if (record->truncated)
+		frames[depth++] = (struct frame){.function = symbols->truncated};
+	define(symbols, (struct definition){.id = record->id, .stack = stack_new(frames, depth)});
+}
+
+void symbols_define(struct symbols *symbols, const struct remote *remote, size_t size)
+{
+	if (symbols->newer_bytes > GENERATION_BYTES_MAX) {
+		forget_all(&symbols->older);
+		symbols->older = TAKE(symbols->newer);
+		symbols->newer_bytes = 0;
+		++*symbols->epoch;
+	}
+	if (remote->record->type == RECORD_FUNCTION && size >= sizeof(struct function_record))
+		define_function(symbols, remote, size);
+	else if (remote->record->type == RECORD_STACK && size >= offsetof(struct stack_record, frames))
+		define_stack(symbols, (const void *)remote->record, size);
+}
+
+struct stack *symbols_stack(struct symbols *symbols, uint64_t id)
+{
+	if (id == STACK_EMPTY)
+		return symbols->engine;
+	/* The kernel has counted that loss. */
+	if (id == STACK_UNKNOWN)
+		return symbols->unknown;
+
+	const struct definition *definition = find(symbols, id);
+	if (definition && definition->stack)
+		return definition->stack;
+	symbols->losses->counts[LOSS_frame_fault]++;
+	return symbols->unknown;
+}
+
+struct stack *symbols_variant(struct symbols *symbols, struct stack *stack, enum stack_variant variant)
+{
+	uint64_t id = stack->id + 1 + variant;
+	uint32_t added = variant == STACK_IN_RUNQUEUE;
+
+	if (!added && !stack->frames[0].line)
+		return stack;
+
+	const struct definition *definition = find(symbols, id);
+	if (definition && definition->stack)
+		return definition->stack;
+
+	CLEANUP(freep) struct frame *frames = memory_resize(NULL, stack->depth + added, sizeof(*frames));
+	frames[0] = (struct frame){.function = symbols->runqueue};
+	memcpy(frames + added, stack->frames, stack->depth * sizeof(*frames));
+	frames[added].line = 0;
+	return define(symbols,
+	              (struct definition){.id = id, .stack = stack_new(frames, stack->depth + added)})
+	        ->stack;
+}

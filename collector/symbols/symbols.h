@@ -1,0 +1,26 @@
+/* Turns the kernel's function and stack ids into the data model's stacks. */
+#pragma once
+
+#include "collector/symbols/remote.h"
+
+struct symbols;
+
+/* `epoch` is the kernel's; changing it has every id defined again. */
+struct symbols *symbols_new(volatile __u64 *epoch, struct losses *losses);
+void symbols_free(struct symbols *symbols);
+
+/* Takes a function's or a stack's record. */
+void symbols_define(struct symbols *symbols, const struct remote *remote, size_t size);
+
+/* The stacks that these return are valid until the next symbols_define(), and are never NULL. */
+struct stack *symbols_stack(struct symbols *symbols, uint64_t id);
+
+enum stack_variant {
+	STACK_WITHOUT_LINE, /* for when the innermost frame's line cannot be trusted */
+	STACK_IN_RUNQUEUE,  /* the same, with FRAME_RUNQUEUE inside it */
+};
+
+struct stack *symbols_variant(struct symbols *symbols, struct stack *stack, enum stack_variant variant);
+
+/* A stack of one of model.h's FRAME_ names, for the caller to own. */
+struct stack *stack_of_marker(const char *marker);
