@@ -132,6 +132,8 @@ int server_run(const struct server_config *config)
 		error = guard_new(config, &server.guard);
 	if (!error)
 		error = http_daemon_start(config->listen_fd, handle, &server, &server.daemon);
+	if (!error && config->on_serving)
+		config->on_serving(config->listen_fd);
 	if (!error)
 		wait_for_end(signal_fd, config->link_fd);
 	return error;

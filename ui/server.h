@@ -11,6 +11,7 @@ struct server_config {
 	/* Names to answer to without a token, besides addresses, localhost and the machine's own name. */
 	const char *const *allowed_hosts;
 	size_t allowed_host_count;
+	void (*on_serving)(int listen_fd); /* called once nothing can fail any more; may be NULL */
 };
 
 /*

@@ -1,0 +1,35 @@
+/* Flags, and the environment variables that stand in for them. */
+#pragma once
+
+#include "cli/listen.h"
+#include "collector/collector.h"
+
+#define EXIT_USAGE 2
+
+/* Bits, so that a flag can belong to several. */
+enum command {
+	COMMAND_RUN = 1,
+	COMMAND_SERVE = 2,
+};
+
+struct options {
+	struct collector_config collector;
+	struct listen_address listen;
+	const char *token_file;
+	bool no_auth;
+	char **allowed_hosts;
+	size_t allowed_host_count;
+	/* `run` passes these descriptors to its `serve`; else they are -1. */
+	int listen_fd;
+	int link_fd;
+	bool help;
+
+	char **owned; /* values that the fields above point into */
+	size_t owned_count;
+};
+
+/* `arguments` start with the command's name. Logs what is wrong. `*ret` needs clearing either way. */
+int options_parse(enum command command, int count, char **arguments, struct options *ret);
+void options_clear(struct options *options);
+
+void options_print_help(enum command command);
