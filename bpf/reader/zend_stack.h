@@ -154,6 +154,9 @@ READER_STEP int push_frame(__u32 slot, __u64 frame, __u32 flags)
 	*record = (struct frame_record){.flags = flags};
 	scratch->function_addresses[depth] = function;
 	if (copy_function(scratch, layout, function)) {
+		/* What links a fiber to its resumer. */
+		if (!is_user_function(scratch) && !pick_u64(scratch->function, layout->function_name))
+			return 0;
 		record->function = copied_function_id(slot);
 		record->line = line_of(scratch, layout, current_opline(scratch, layout, frame));
 	}
