@@ -36,6 +36,14 @@ int breakpoint_set(const struct programs *programs, pid_t pid, uint64_t address,
 	return perf_open(attributes, pid, -1, programs_fds(programs)->breakpoint);
 }
 
+int breakpoints_anchor(pid_t pid)
+{
+	struct perf_event_attr attributes = {
+		.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY, .disabled = 1};
+
+	return perf_open(attributes, pid, -1, -1);
+}
+
 int breakpoints_count_free(pid_t pid, uint64_t address)
 {
 	CLEANUP(probe_fds_close) struct probe_fds taken = {0};

@@ -14,5 +14,11 @@ const char *breakpoints_self_test(struct programs *programs);
 /* Returns the descriptor. An exec removes the breakpoint; closing it removes the children's copies too. */
 int breakpoint_set(const struct programs *programs, pid_t pid, uint64_t address, bool inherited);
 
+/*
+ * An event that does nothing, and is not inherited. The kernel swaps whole sets of events between relatives
+ * whose sets are equal, which puts its count of their registers wrong; with this one they are not equal.
+ */
+int breakpoints_anchor(pid_t pid);
+
 /* How many more of its few registers a thread has to give, or a negative errno. */
 int breakpoints_count_free(pid_t pid, uint64_t address);

@@ -9,13 +9,12 @@
 #include "common/clock.h"
 #include "common/memory.h"
 
-/* A fork copies the breakpoints early and is reported late. This is far longer than any takes. */
-#define FORK_NS_MAX NS_PER_S
 /* The fourth register of x86 is set in each worker by itself, so that it can be put to other uses. */
 #define INHERITED_SITES SITE_BAILOUT
-#define FRESH_STARTS_MAX 3
+/* Under constant forking about one attempt in four is torn. */
+#define FRESH_STARTS_MAX 20
 
-void process_inherit(struct process *child, const struct process *parent)
+void process_inherit(struct process *child, struct process *parent)
 {
 	child->identified = parent->identified;
 	child->image = parent->image;
@@ -23,10 +22,15 @@ void process_inherit(struct process *child, const struct process *parent)
 		return;
 	child->image->process_count++;
 	child->in_pool = parent->in_pool;
-	if (child->image->uses_breakpoints && parent->trapped_ns && child->since_ns > parent->trapped_ns) {
-		child->trapped_ns = parent->trapped_ns;
-		child->in_doubt = parent->in_doubt || child->since_ns < parent->trapped_ns + FORK_NS_MAX;
-	}
+	if (!child->image->uses_breakpoints || !parent->trapped || child->since_ns < parent->arming_ns)
+		return;
+
+	/* A fork copies the breakpoints early and is reported late, so the next one may have begun too soon.
+	 */
+	child->trapped = true;
+	child->in_doubt = parent->in_doubt || parent->armed_ns;
+	if (child->since_ns > parent->armed_ns)
+		parent->armed_ns = 0;
 }
 
 void process_identify(struct attacher *attacher, struct process *process, const struct php_build *build,
@@ -66,8 +70,7 @@ bool process_is_in_request(const struct process *process)
 /* Its traps have just gone in. Whatever it served before is lost, but for a request that still runs. */
 static void catch_up(struct attacher *attacher, struct process *process)
 {
-	process->trapped_ns = clock_monotonic_ns();
-	process->in_doubt = false;
+	process->trapped = true;
 	if (!has_served(process))
 		return;
 	if (!process->predates_us)
@@ -79,16 +82,19 @@ static void catch_up(struct attacher *attacher, struct process *process)
 
 static int set_breakpoints(struct attacher *attacher, struct process *process)
 {
-	for (int site = 0; site < INHERITED_SITES; site++) {
-		int fd = breakpoint_set(attacher->programs, process->pid, image_site(process->image, site),
-		                        true);
+	int error = probe_fds_add(&process->own_traps, breakpoints_anchor(process->pid));
 
-		if (probe_fds_add(&process->traps, fd) < 0) {
-			probe_fds_close(&process->traps);
-			return fd;
-		}
+	process->arming_ns = clock_monotonic_ns();
+	for (int site = 0; !error && site < INHERITED_SITES; site++) {
+		uint64_t address = image_site(process->image, site);
+
+		error = probe_fds_add(&process->traps,
+		                      breakpoint_set(attacher->programs, process->pid, address, true));
 	}
-	return 0;
+	process->armed_ns = clock_monotonic_ns();
+	if (error)
+		process_disarm(process);
+	return error;
 }
 
 static void give_up_breakpoints(struct attacher *attacher, struct image *image, int error)
@@ -106,31 +112,42 @@ static void give_up_breakpoints(struct attacher *attacher, struct image *image, 
 		                  strerror(-error));
 }
 
-/* Whether a process has inherited our breakpoints shows only in how many registers it has left. */
-static enum process_step arm(struct attacher *attacher, struct process *process)
+/* Only for a process that certainly has none of ours: more than the registers hold would upset the kernel. */
+static void arm(struct attacher *attacher, struct process *process)
+{
+	struct image *image = process->image;
+	int free_count = breakpoints_count_free(process->pid, image_site(image, SITE_REQUEST_START));
+	int error = free_count < 0 ? free_count : set_breakpoints(attacher, process);
+
+	if (error) {
+		if (error != -ESRCH)
+			give_up_breakpoints(attacher, image, error);
+		return;
+	}
+	if (image->free_registers < 0)
+		image->free_registers = free_count - INHERITED_SITES;
+	catch_up(attacher, process);
+}
+
+/* Whether a process has inherited all our breakpoints shows only in how many registers it has left. */
+static enum process_step resolve_doubt(struct process *process)
 {
 	struct image *image = process->image;
 	int free_count = breakpoints_count_free(process->pid, image_site(image, SITE_REQUEST_START));
 
-	if (free_count >= 0 && free_count <= image->free_registers) {
-		process->in_doubt = false;
-		if (!process->trapped_ns)
-			process->trapped_ns = process->since_ns;
+	if (free_count == -ESRCH)
+		return PROCESS_DONE;
+	process->in_doubt = false;
+	process->trapped = true;
+	if (free_count <= image->free_registers) {
+		probe_fds_add(&process->own_traps, breakpoints_anchor(process->pid));
 		return PROCESS_DONE;
 	}
-
-	int error = free_count < 0 ? free_count : set_breakpoints(attacher, process);
-	if (error == -ENOSPC && image->free_registers >= 0 && image->fresh_starts++ < FRESH_STARTS_MAX)
+	if (image->fresh_starts++ < FRESH_STARTS_MAX)
 		return PROCESS_TORN;
-	if (error) {
-		if (error != -ESRCH)
-			give_up_breakpoints(attacher, image, error);
-		return PROCESS_DONE;
-	}
-
-	if (image->free_registers < 0)
-		image->free_registers = free_count - INHERITED_SITES;
-	catch_up(attacher, process);
+	image_set_trouble(
+		image,
+		"requests are missed: a worker did not inherit its breakpoints; use --request-probes uprobe");
 	return PROCESS_DONE;
 }
 
@@ -182,9 +199,11 @@ enum process_step process_attach(struct attacher *attacher, struct process *proc
 
 	if (!image->has_sites)
 		return PROCESS_DONE;
-	if (image->uses_breakpoints && (!process->trapped_ns || process->in_doubt) &&
-	    arm(attacher, process) == PROCESS_TORN)
+	process->in_doubt &= image->uses_breakpoints && image->free_registers >= 0;
+	if (process->in_doubt && resolve_doubt(process) == PROCESS_TORN)
 		return PROCESS_TORN;
+	if (image->uses_breakpoints && !process->trapped && !process->in_doubt)
+		arm(attacher, process);
 
 	enum fpm_role role = read_role(process);
 	if (!image->settled && image_survey(attacher, image, process->pid, role != FPM_STARTING) &&
@@ -192,7 +211,7 @@ enum process_step process_attach(struct attacher *attacher, struct process *proc
 		attacher->losses->counts[LOSS_late_attach]++;
 	if (role != FPM_POOL)
 		return PROCESS_WAITING;
-	if (!process->is_worker || !image->settled || process->own_traps.count)
+	if (!process->is_worker || !image->settled)
 		return PROCESS_DONE;
 	if (!image->uses_breakpoints)
 		return probe_worker(attacher, process);
@@ -207,7 +226,8 @@ void process_disarm(struct process *process)
 {
 	probe_fds_close(&process->traps);
 	probe_fds_close(&process->own_traps);
-	process->trapped_ns = 0;
+	process->trapped = false;
+	process->in_doubt = false;
 }
 
 void process_stop_adoption(struct attacher *attacher, struct process *process)
@@ -222,6 +242,9 @@ void process_detach(struct attacher *attacher, struct process *process)
 	if (!process->image)
 		return;
 	process_stop_adoption(attacher, process);
+	/* An exec takes the breakpoints away, but their registers stay reserved until we close them. */
+	if (!process->gone_ns && process->image->uses_breakpoints)
+		process_disarm(process);
 	closer_take(attacher->closer, &process->own_traps);
 	/* A master that goes into the background lives on in its child. */
 	if (process->in_pool)

@@ -19,8 +19,10 @@ struct process {
 	bool is_worker;      /* and its parent is the master */
 	struct pool *pool;
 
-	int64_t trapped_ns; /* since when its requests are seen, or 0 */
-	bool in_doubt;      /* it was forked so soon after its parent got breakpoints that it may lack some */
+	bool trapped;      /* its requests are seen */
+	bool in_doubt;     /* it may have inherited all, some or none of the breakpoints */
+	int64_t arming_ns; /* when we began to set breakpoints on it, if we did */
+	int64_t armed_ns;  /* when that was done; 0 again after its next fork */
 	struct probe_fds traps;
 	struct probe_fds own_traps; /* that no child inherits */
 	bool adoptee;               /* it is in a request that the kernel programs have not met yet */
@@ -30,7 +32,7 @@ struct process {
 };
 
 /* A forked child starts out as what its parent is. */
-void process_inherit(struct process *child, const struct process *parent);
+void process_inherit(struct process *child, struct process *parent);
 
 /* Settles what it is, if that can be told yet. */
 void process_identify(struct attacher *attacher, struct process *process, const struct php_build *build,
@@ -39,7 +41,7 @@ void process_identify(struct attacher *attacher, struct process *process, const 
 enum process_step {
 	PROCESS_DONE,
 	PROCESS_WAITING, /* for its title */
-	PROCESS_TORN,    /* it has only some of the breakpoints, so all of its image must be set again */
+	PROCESS_TORN,    /* it lacks some of the breakpoints, so all of its image must be set again */
 };
 
 /* Does what can safely be done by now towards seeing its requests. */

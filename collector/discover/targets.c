@@ -71,12 +71,14 @@ static void on_exit_of(struct targets *targets, struct process *process, int64_t
 	const struct process *parent = find_process(targets, process->parent);
 	const struct image *image = process->image;
 
-	/* A master's child that came and went before it could be trapped. */
-	if (image && image->settled && !process->trapped_ns && !process->predates_us && parent &&
-	    parent->image == image && !parent->in_pool && !image->edges_copied)
+	/* A master's child that came and went before it was known to be trapped. */
+	bool unseen =
+		(!process->trapped || process->in_doubt) && !process->introduced && !process->predates_us;
+	if (unseen && image && image->settled && parent && parent->image == image && !parent->in_pool &&
+	    !image->edges_copied)
 		targets->attacher.losses->counts[LOSS_late_attach]++;
-	process_detach(&targets->attacher, process);
 	process->gone_ns = at_ns;
+	process_detach(&targets->attacher, process);
 	process->due_ns = 0;
 }
 
@@ -99,7 +101,7 @@ static void on_event(void *context, const struct process_event *event)
 {
 	struct targets *targets = context;
 	struct process *process = find_living(targets, event->pid);
-	const struct process *parent = find_living(targets, event->parent);
+	struct process *parent = find_living(targets, event->parent);
 
 	if (event->type == PROCESS_EVENTS_LOST) {
 		targets->needs_scan = true;
@@ -252,9 +254,13 @@ void targets_scan(struct targets *targets)
 	for (size_t i = 0; i < scan.count; i++) {
 		const struct running *running = &scan.list[i];
 
-		if (!find_living(targets, running->pid) && is_in_scope(targets, running))
-			add_process(targets, running->pid, running->stat.parent, running->seen_ns)
-				->predates_us = !targets->scanned;
+		if (find_living(targets, running->pid) || !is_in_scope(targets, running))
+			continue;
+
+		struct process *process =
+			add_process(targets, running->pid, running->stat.parent, running->seen_ns);
+		process->predates_us = !targets->scanned;
+		process->in_doubt = targets->scanned;
 	}
 	free(scan.list);
 	targets->scanned = true;
