@@ -72,6 +72,7 @@ test('repeats fold across other spans, but not across call sites', () => {
   const groups = foldSpans(spans).map((group) => [group.first.name, group.total_us]);
 
   assert.deepEqual(groups, [['A', 10], ['B', 10], ['A', 5]]);
+  assert.equal(foldSpans(spans.map((span) => ({ ...span, kind: 'runqueue', name: 'wait' }))).length, 1);
 });
 
 test('ticks are round', () => {

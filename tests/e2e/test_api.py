@@ -239,6 +239,13 @@ def test_other_sites_are_refused(shop, headers, status):
     assert fetch(shop.api.port, "/healthz", headers=headers).status == 200
 
 
+def test_a_host_name_can_be_allowed(shop, stack):
+    port = stack.start(Viewer, shop.collector.database, flags=["--allow-host", "apm.example"]).api.port
+
+    assert fetch(port, "/", headers={"Host": "APM.example:443"}).status == 200
+    assert fetch(port, "/", headers={"Host": "other.example"}).status == 403
+
+
 def test_the_token_guards_the_api_but_not_the_probes(shop, stack):
     api = stack.start(Viewer, shop.collector.database, TOKEN).api
 

@@ -10,9 +10,9 @@ MARKUP = "<img src=x onerror=alert(1)>&;"
 
 
 class Viewer(Service):
-    def __init__(self, folder, database, token=None):
+    def __init__(self, folder, database, token=None, flags=()):
         super().__init__(folder)
-        self._flags = ["--db", database, "--listen", "127.0.0.1:0"]
+        self._flags = ["--db", database, "--listen", "127.0.0.1:0", *flags]
         if token:
             (folder / "token").write_text(f"{token}\n")
             self._flags += ["--token-file", folder / "token"]

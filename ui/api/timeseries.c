@@ -25,6 +25,14 @@ static struct filter widened(struct filter filter, int64_t step_s)
 	return filter;
 }
 
+/* Collecting began partway through the first minute. The first request, while it is kept, tells when. */
+static int64_t data_start_s(const struct store_usage *usage)
+{
+	int64_t into_minute_s = usage->oldest_request_unix_s - usage->oldest_unix_s;
+
+	return usage->oldest_unix_s + (into_minute_s > 0 && into_minute_s < MINUTE_S ? into_minute_s : 0);
+}
+
 static int read_series(struct call *call, int64_t step_s, struct timeseries **ret, struct coverage *coverage)
 {
 	struct filter filter = widened(call->filter, step_s);
@@ -40,7 +48,7 @@ static int read_series(struct call *call, int64_t step_s, struct timeseries **re
 	if (!error)
 		error = reader_usage(call->reader, filter.deadline_ns, &usage);
 	if (!error && usage.oldest_unix_s) {
-		coverage->from_unix_us = MAX(filter.from_unix_us, usage.oldest_unix_s * US_PER_S);
+		coverage->from_unix_us = MAX(filter.from_unix_us, data_start_s(&usage) * US_PER_S);
 		coverage->to_unix_us = MIN(filter.to_unix_us, call->now_unix_us);
 	}
 	return call_check_read(call, error);

@@ -2,8 +2,13 @@
 
 /** @typedef {'application' | 'vendor' | 'engine'} OriginKind */
 
-/** Composer's packages, Debian's PHP libraries, and WordPress's own code. */
-const VENDOR = /\/vendor\/([^/]+\/[^/]+)\/|^\/usr\/share\/php\/([^/]+)|\/(wp-includes|wp-admin)\//;
+/** Each captures the name of a group. */
+const VENDORS = [
+  /\/vendor\/([^/]+\/[^/]+)\//, // Composer's packages
+  /^\/usr\/share\/php\/([^/]+)/, // Debian's
+  /\/var\/(cache)\//, // what Symfony generates
+  /\/wp-(?:includes|admin)\/(.+)/, // WordPress's own code, by file
+];
 
 /**
  * @param {{file: string | null}} frame
@@ -13,9 +18,9 @@ export function originOf({ file }) {
   if (file === null) {
     return { kind: 'engine', group: '' };
   }
-  const match = VENDOR.exec(file);
+  const match = VENDORS.map((pattern) => pattern.exec(file)).find(Boolean);
   if (match) {
-    return { kind: 'vendor', group: match[1] ?? match[2] ?? match[3] };
+    return { kind: 'vendor', group: match[1] };
   }
   // The nearest folder alone, since those above it often name a release.
   return { kind: 'application', group: file.split('/').at(-2) ?? '' };

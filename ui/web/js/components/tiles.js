@@ -27,17 +27,20 @@ export function tiles(...items) {
  */
 export function sparkline(values, tone) {
   const top = Math.max(...values.map((value) => value ?? 0)) || 1;
+  const isUnknown = (/** @type {number} */ x) => (values[x] ?? null) === null;
   /** @type {[x: number, y: number][][]} */
   const runs = [];
   values.forEach((value, x) => {
     if (value === null) {
       return;
     }
-    if ((values[x - 1] ?? null) === null) {
+    if (isUnknown(x - 1)) {
       runs.push([]);
     }
-    // Each value spans the middle of its step, so that one alone is still a line.
-    runs[runs.length - 1].push([x + 0.4, 1 - value / top], [x + 0.6, 1 - value / top]);
+    // A run reaches to the edges of its first and last steps, so that one value alone is still a line.
+    const left = isUnknown(x - 1) ? x : x + 0.5;
+    const right = isUnknown(x + 1) ? x + 1 : x + 0.5;
+    runs[runs.length - 1].push([left, 1 - value / top], [right, 1 - value / top]);
   });
   const lines = runs.map((run) => `M${run.join('L')}`);
   const areas = runs.map((run, index) => `${lines[index]}V1H${run[0][0]}Z`);

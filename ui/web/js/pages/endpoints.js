@@ -17,7 +17,9 @@ const STEP_AGE_MS_MIN = 10_000;
 
 /** @param {Timeseries} series */
 function summaryTiles({ summary, points: all, to }) {
-  const points = all.filter((point) => Date.parse(to) - Date.parse(point.start) >= STEP_AGE_MS_MIN);
+  const known = all.filter((point) => point.rate !== null);
+  const points = known.filter((point, index) =>
+    index === 0 || Date.parse(to) - Date.parse(point.start) >= STEP_AGE_MS_MIN);
 
   /**
    * @param {string} label

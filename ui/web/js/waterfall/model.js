@@ -4,6 +4,14 @@
 /** @typedef {{first: Span, spans: Span[], total_us: number}} SpanGroup */
 
 /**
+ * A wait for a CPU can strike anywhere, and the code that it interrupts is not its cause.
+ * @param {Span} span
+ */
+export function hasCallSite(span) {
+  return span.kind !== 'runqueue';
+}
+
+/**
  * Folds the spans that do the same thing from the same place, also when others come between them, as they
  * do in a loop that runs two statements.
  * @param {Span[]} spans by start
@@ -13,7 +21,8 @@ export function foldSpans(spans) {
   /** @type {Map<string, SpanGroup>} */
   const groups = new Map();
   for (const span of spans) {
-    const key = JSON.stringify([span.kind, span.source, span.name, span.peer, span.stack]);
+    const site = hasCallSite(span) && span.stack;
+    const key = JSON.stringify([span.kind, span.source, span.name, span.peer, site]);
     const group = groups.get(key) ?? { first: span, spans: [], total_us: 0 };
     group.spans.push(span);
     group.total_us += span.duration_us;

@@ -6,7 +6,7 @@ import { badge, facts, line, muted } from '../components/parts.js';
 import { h, styled } from '../dom.js';
 import { count, counted, duration, percent } from '../format.js';
 import { linkTo, parameter, remember } from '../state.js';
-import { axisTicks, foldSpans } from './model.js';
+import { axisTicks, foldSpans, hasCallSite } from './model.js';
 
 /** @import {Child} from '../dom.js' */
 /** @import {RequestDetail} from '../types.js' */
@@ -14,6 +14,7 @@ import { axisTicks, foldSpans } from './model.js';
 
 /** From this many calls on, a folded row looks like a loop worth mending. */
 const SUSPICIOUS_REPEATS = 10;
+const NO_CPU = 'The worker was ready to run, but the CPUs were busy or its CPU limit was used up.';
 
 class Axis {
   /** @param {number} lengthUs */
@@ -80,7 +81,7 @@ function groupDetail({ first, spans, total_us }, request) {
       ['Share of the request', percent(total_us, request.wall_us)],
       ['See', first.query && h('a', { href: ranking }, 'this query in all requests')],
     ]),
-    stackList(first.stack),
+    hasCallSite(first) ? stackList(first.stack) : h('p', { class: 'muted' }, NO_CPU),
   );
 }
 
