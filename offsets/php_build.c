@@ -127,10 +127,6 @@ int php_build_read(struct elf_file *file, struct php_build *ret)
 	if (version)
 		snprintf(ret->version, sizeof(ret->version), "%s", version + strlen(banner));
 
-	if (!ret->sapi || strcmp(ret->sapi, "fpm-fcgi") != 0) {
-		snprintf(ret->obstacle, sizeof(ret->obstacle), "only php-fpm can be watched");
-		return 0;
-	}
 	find_layout(file, &constants, ret);
 	if (!ret->obstacle[0])
 		find_addresses(file, ret);

@@ -106,6 +106,8 @@ struct image *image_join(struct attacher *attacher, pid_t pid, const struct php_
 		.free_registers = -1,
 	};
 	DL_APPEND(attacher->images, image);
+	if (!build->sapi || strcmp(build->sapi, "fpm-fcgi") != 0)
+		snprintf(image->build.obstacle, sizeof(image->build.obstacle), "only php-fpm can be watched");
 	if (image_is_supported(image))
 		set_up(attacher, image);
 	return image;
