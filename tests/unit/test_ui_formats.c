@@ -5,6 +5,8 @@
 #include <string.h>
 
 #include <cmocka.h>
+#include <pprof.pb-c.h>
+#include <zlib.h>
 
 #include "common/memory.h"
 #include "ui/formats/json.h"
@@ -146,6 +148,79 @@ static void an_empty_profile_is_still_a_document(void **state)
 	assert_json(json_object_get(answer, "nodes"), "[]");
 }
 
+static void speedscope_lists_a_function_once_whatever_its_lines(void **state)
+{
+	CLEANUP(profile_clear) struct profile profile = example();
+	CLEANUP(freep) char *text = render(&profile, "speedscope", PROFILE_CPU);
+	json_auto_t *file = json_loads(text, 0, NULL);
+	json_t *only = json_array_get(json_object_get(file, "profiles"), 0);
+	json_t *frames = json_object_get(json_object_get(file, "shared"), "frames");
+
+	(void)state;
+	assert_json(json_object_get(only, "name"), "\"<title> \ufffd (cpu profile)\"");
+	assert_json(json_object_get(only, "samples"), "[[0],[0,1,2],[0,2],[0,2]]");
+	assert_json(json_object_get(only, "weights"), "[1,2,5,2]");
+	assert_int_equal(json_array_size(frames), 3);
+	assert_json(json_array_get(frames, 2), "{\"name\":\"work\",\"file\":\"/app/a.php\"}");
+}
+
+/* Random names do not compress, so this takes many rounds of the compressor's buffer. */
+static void a_large_pprof_is_one_whole_gzip_stream(void **state)
+{
+	CLEANUP(profile_clear) struct profile profile = {0};
+	struct profile_document document = {.profile = &profile, .title = "large"};
+	const unsigned room = 1 << 20;
+	CLEANUP(freep) uint8_t *plain = memory_new(room);
+	CLEANUP(fclosep) FILE *file = tmpfile();
+	const size_t count = 5000;
+	int64_t total = 0;
+
+	(void)state;
+	for (size_t i = 0; i < count; i++) {
+		CLEANUP(freep) char *path = memory_printf("main|f%zx", i * 0x9e3779b97f4a7c15);
+
+		add(&profile, path, 7, (int64_t)i + 1, 0);
+	}
+	profile_write_pprof(file, &document);
+	assert_true(ftell(file) > 4L * BUFSIZ);
+	rewind(file);
+	gzFile gzip = gzdopen(dup(fileno(file)), "r");
+	int length = gzread(gzip, plain, room);
+	assert_int_equal(gzclose(gzip), Z_OK);
+
+	Pprof__Profile *read = pprof__profile__unpack(NULL, length, plain);
+	assert_non_null(read);
+	assert_int_equal(read->n_samples, count);
+	assert_int_equal(read->n_functions, count + 1);
+	assert_int_equal(read->n_locations, count + 1);
+	assert_string_equal(read->strings[0], "");
+	for (size_t i = 0; i < count; i++)
+		total += read->samples[i]->values[0];
+	assert_int_equal(total, profile.cpu_samples);
+	pprof__profile__free_unpacked(read, NULL);
+}
+
+static void a_path_names_its_format(void **state)
+{
+	static const char *const paths[][2] = {
+		{"out.svg", "svg"},
+		{"OUT.SVG", "svg"},
+		{"../v1.2/cpu.2.folded", "folded"},
+		{"cpu.pb.gz", "pprof"},
+		{"cpu.json", "json"},
+		{"cpu.speedscope.json", "speedscope"},
+		{"a.speedscope.json/b.json", "json"},
+	};
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_LENGTH(paths); i++)
+		assert_ptr_equal(profile_format_for_path(paths[i][0]), profile_format_find(paths[i][1]));
+	assert_null(profile_format_for_path(""));
+	assert_null(profile_format_for_path("svg"));
+	assert_null(profile_format_for_path("cpu.gz"));
+	assert_null(profile_format_for_path("out.svg/cpu"));
+}
+
 static void unknown_is_null_not_zero(void **state)
 {
 	json_auto_t *totals = json_with_request_totals(json_object(), &(struct totals){0});
@@ -165,6 +240,9 @@ int main(void)
 		cmocka_unit_test(svg_frames_are_as_wide_as_their_share),
 		cmocka_unit_test(svg_keeps_names_as_text),
 		cmocka_unit_test(an_empty_profile_is_still_a_document),
+		cmocka_unit_test(speedscope_lists_a_function_once_whatever_its_lines),
+		cmocka_unit_test(a_large_pprof_is_one_whole_gzip_stream),
+		cmocka_unit_test(a_path_names_its_format),
 		cmocka_unit_test(unknown_is_null_not_zero),
 	};
 

@@ -5,9 +5,11 @@
 #include "common/memory.h"
 
 static const struct profile_format formats[] = {
-	{"json", "application/json", profile_write_json},
-	{"folded", "text/plain; charset=utf-8", profile_write_folded},
-	{"svg", "image/svg+xml", profile_write_svg},
+	{"json", ".json", "application/json", profile_write_json, NULL},
+	{"folded", ".folded", "text/plain; charset=utf-8", profile_write_folded, NULL},
+	{"svg", ".svg", "image/svg+xml", profile_write_svg, NULL},
+	{"pprof", ".pb.gz", "application/octet-stream", profile_write_pprof, NULL},
+	{"speedscope", ".speedscope.json", "application/json", profile_write_speedscope, NULL},
 };
 
 const struct profile_format *profile_format_find(const char *name)
@@ -19,16 +21,47 @@ const struct profile_format *profile_format_find(const char *name)
 	return NULL;
 }
 
+const struct profile_format *profile_format_for_path(const char *path)
+{
+	/* From the longest ending on, since ".speedscope.json" also ends in ".json". */
+	for (const char *dot = strchr(path, '.'); dot; dot = strchr(dot + 1, '.')) {
+		for (size_t i = 0; i < ARRAY_LENGTH(formats); i++) {
+			if (strcasecmp(dot, formats[i].extension) == 0)
+				return &formats[i];
+		}
+	}
+	return NULL;
+}
+
+static char *list_formats(bool by_extension)
+{
+	char *list = NULL;
+
+	for (size_t i = 0; i < ARRAY_LENGTH(formats); i++) {
+		CLEANUP(freep) char *before = list;
+		const char *word = by_extension ? formats[i].extension : formats[i].name;
+
+		list = before ? memory_printf("%s, %s", before, word) : memory_copy_string(word);
+	}
+	return list;
+}
+
 char *profile_format_names(void)
 {
-	char *names = memory_copy_string(formats[0].name);
+	return list_formats(false);
+}
 
-	for (size_t i = 1; i < ARRAY_LENGTH(formats); i++) {
-		CLEANUP(freep) char *before = names;
+char *profile_format_extensions(void)
+{
+	return list_formats(true);
+}
 
-		names = memory_printf("%s, %s", before, formats[i].name);
-	}
-	return names;
+char *profile_caption(const struct profile_document *document)
+{
+	CLEANUP(text_unrefp) struct text *title = text_from(document->title);
+
+	return memory_printf("%s (%s profile%s)", title->chars, profile_kind_name(document->kind),
+	                     document->lossy ? "; some data was lost" : "");
 }
 
 const char *profile_kind_name(enum profile_kind kind)

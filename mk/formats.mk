@@ -1,0 +1,12 @@
+# What the profile formats include but nobody writes: pprof's messages, and the SVG's script as text.
+
+LIBRARIES += libprotobuf-c zlib
+SOURCES += $(BUILD)/gen/pprof.pb-c.c
+GENERATED += $(BUILD)/gen/pprof.pb-c.h
+
+$(BUILD)/gen/%.pb-c.c $(BUILD)/gen/%.pb-c.h: ui/formats/%.proto | build-packages
+	@mkdir -p $(@D)
+	protoc-c --proto_path=$(<D) --c_out=$(@D) $<
+
+PPROF_USERS := ui/formats/profile_pprof.o tests/unit/test_ui_formats.o
+$(foreach flavour,obj sanitized,$(PPROF_USERS:%=$(BUILD)/$(flavour)/%)): $(BUILD)/gen/pprof.pb-c.h
