@@ -147,7 +147,10 @@ paths:
         - {name: order, in: query, schema: {enum: [newest, slowest], default: newest}}
         - {name: min_us, in: query, description: Of response_us., schema: {type: integer, minimum: 0}}
         - {name: max_us, in: query, description: Of response_us., schema: {type: integer, minimum: 1}}
-        - {name: trace_id, in: query, schema: {type: string, pattern: "^[0-9a-fA-F]{32}$"}}
+        - name: trace_id
+          in: query
+          description: From a W3C traceparent. Without `from`, all that is kept is searched.
+          schema: {type: string, pattern: "^[0-9a-fA-F]{32}$"}
         - name: outcome
           in: query
           explode: false
@@ -216,7 +219,8 @@ paths:
         - *version
         - *endpoint
         - *query
-        - name: step
+        - &step
+          name: step
           in: query
           description: >
             Seconds, or a duration such as 5m; by default a 120th of the range. It is raised to whole
@@ -229,6 +233,86 @@ paths:
           content:
             application/json:
               schema: {$ref: "#/components/schemas/Timeseries"}
+        default: *error
+
+  /api/v1/histogram:
+    get:
+      summary: The response times of all requests; with `query`, the durations of that statement's runs
+      parameters: [*from, *to, *service, *version, *endpoint, *query]
+      responses:
+        "200":
+          description: The buckets that are not empty, shortest first. Each power of two has 64.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Histogram"}
+        default: *error
+
+  /api/v1/findings:
+    get:
+      summary: Patterns that waste time, by total time
+      parameters: [*from, *to, *service, *version, *endpoint, *query, *limit]
+      responses:
+        "200":
+          description: Every request is examined.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/List"
+                required: [findings]
+                properties:
+                  findings: {type: array, items: {$ref: "#/components/schemas/Finding"}}
+        default: *error
+
+  /api/v1/errors:
+    get:
+      summary: Failures grouped by class, file and line, by count
+      parameters: [*from, *to, *service, *version, *endpoint, *limit]
+      responses:
+        "200":
+          description: Every failed request is counted.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/List"
+                required: [errors]
+                properties:
+                  errors: {type: array, items: {$ref: "#/components/schemas/ErrorGroup"}}
+        default: *error
+
+  /api/v1/pools:
+    get:
+      summary: Each service's busy and idle workers and its listen queue, over time
+      parameters: [*from, *to, *service, *version, *step, *limit]
+      responses:
+        "200":
+          description: By service. Only the steps in which the collector ran have a point.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/List"
+                required: [step_s, pools]
+                properties:
+                  step_s: {type: integer, minimum: 60}
+                  pools: {type: array, items: {$ref: "#/components/schemas/PoolHistory"}}
+        default: *error
+
+  /api/v1/live:
+    get:
+      summary: The requests in flight, longest first, and how full each pool is now
+      parameters: [*service, *endpoint, *limit]
+      responses:
+        "200":
+          description: Empty if there is no collector. A stalled collector gives 503.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [collector, truncated, requests, pools]
+                properties:
+                  collector: {enum: [running, absent]}
+                  truncated: *truncated
+                  requests: {type: array, items: {$ref: "#/components/schemas/LiveRequest"}}
+                  pools: {type: array, items: {$ref: "#/components/schemas/LivePool"}}
         default: *error
 
   /api/v1/status:
@@ -481,6 +565,102 @@ components:
             $ref: "#/components/schemas/Rated"
             required: [start]
             properties: {start: *time}
+
+    Histogram:
+      $ref: "#/components/schemas/Ranged"
+      required: [count, buckets]
+      properties:
+        count: *amount
+        buckets:
+          type: array
+          items:
+            type: object
+            description: Both ends are included, as in the filters of `requests`.
+            required: [min_us, max_us, count]
+            properties: {min_us: *amount, max_us: *amount, count: *amount}
+
+    Finding:
+      type: object
+      description: The place is the application's frame, or null if it is unknown.
+      required: [kind, service, endpoint, query, system, text, function, file, line, per_request,
+                 request_count, total_us]
+      properties:
+        kind:
+          type: string
+          description: "n_plus_one: one statement, from one place, 10 or more times in a request."
+        service: *text
+        endpoint: *text
+        query: {type: [string, "null"], description: The statement's id.}
+        system: *maybe-text
+        text: *maybe-text
+        function: *maybe-text
+        file: *maybe-text
+        line: *maybe-positive
+        per_request: {type: number, description: The mean number of repeats where it was found.}
+        request_count: {type: integer, minimum: 1, description: The requests in which it was found.}
+        total_us: *amount
+
+    ErrorGroup:
+      type: object
+      required: [class, file, line, count, last, request_id, endpoints]
+      properties:
+        class: {type: string, description: "An exception's class, a kind of fatal error, or a signal."}
+        file: *maybe-text
+        line: *maybe-positive
+        count: *amount
+        last: *time
+        request_id: {type: [string, "null"], description: A recent example that is still kept.}
+        endpoints:
+          description: By count.
+          type: array
+          items:
+            type: object
+            required: [service, name, count]
+            properties: {service: *text, name: *text, count: *amount}
+
+    Gauge:
+      description: Over the readings of one step.
+      type: [object, "null"]
+      required: [mean, max]
+      properties: {mean: {type: number, minimum: 0}, max: *amount}
+
+    PoolHistory:
+      type: object
+      required: [service, points]
+      properties:
+        service: *text
+        points:
+          type: array
+          items:
+            type: object
+            required: [start, busy, idle, queued, trouble]
+            properties:
+              start: *time
+              busy: &gauge {$ref: "#/components/schemas/Gauge"}
+              idle: *gauge
+              queued: *gauge
+              trouble: {type: [string, "null"], description: Why a target was not ok during the step.}
+
+    LiveRequest:
+      type: object
+      required: [pid, service, endpoint, path, elapsed_us, state, stack]
+      properties:
+        pid: *maybe-positive
+        service: *text
+        endpoint: *text
+        path: *text
+        elapsed_us: *amount
+        state: {type: string, description: "What it is doing: a key of time_us."}
+        stack: *stack
+
+    LivePool:
+      type: object
+      required: [service, busy, idle, queued]
+      properties:
+        service: *text
+        busy: *amount
+        idle: *amount
+        queued: {type: [integer, "null"], description: Connections that wait for a worker.}
 
     Cost:
       type: object

@@ -6,6 +6,7 @@ import re
 import signal
 import socket
 import time
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timezone
 from pathlib import Path
 from xml.etree import ElementTree
@@ -115,7 +116,7 @@ def test_filters_narrow_and_a_cut_list_says_so(shop):
     assert cut["endpoints"] == everything["endpoints"][:2]
     assert [row["name"] for row in rows(shop.api, "endpoints", service="shop", endpoint=ORDERS)] == [ORDERS]
     assert rows(shop.api, "endpoints", version="none") == []
-    for route in ("endpoints", "queries", "requests", "targets"):
+    for route in ("endpoints", "queries", "requests", "targets", "findings", "errors", "pools"):
         assert rows(shop.api, route, service="none") == []
 
 
@@ -140,6 +141,73 @@ def test_a_span_leads_to_its_query_and_back(shop):
     assert query["text"] == span["name"]
     assert listed in rows(shop.api, "requests", query=query["id"], limit=1000)
     assert ask(shop.api, "timeseries", query=query["id"])["summary"]["count"] == query["count"]
+
+
+def test_the_histogram_counts_every_request_and_its_buckets_are_filters(shop):
+    [endpoint] = rows(shop.api, "endpoints", endpoint=ORDERS)
+    [slowest] = rows(shop.api, "requests", endpoint=ORDERS, order="slowest", limit=1)
+
+    histogram = ask(shop.api, "histogram", endpoint=ORDERS)
+
+    assert sum(bucket["count"] for bucket in histogram["buckets"]) == histogram["count"] == endpoint["count"]
+    assert any(row["min_us"] <= slowest["response_us"] <= row["max_us"] for row in histogram["buckets"])
+
+
+def test_a_finding_names_the_statement_and_the_application(shop):
+    [endpoint] = rows(shop.api, "endpoints", endpoint=ORDERS)
+
+    findings = {row["text"]: row for row in rows(shop.api, "findings", endpoint=ORDERS)}
+
+    finding = findings["SELECT * FROM products WHERE id = ?"]
+    assert finding["kind"] == "n_plus_one"
+    assert (finding["per_request"], finding["request_count"]) == (12, endpoint["count"])
+    assert "/src/" in finding["file"]
+    assert rows(shop.api, "queries", query=finding["query"])[0]["text"] == finding["text"]
+
+
+def test_errors_are_grouped_by_place_and_lead_to_an_example(shop):
+    [checkout] = rows(shop.api, "endpoints", endpoint="POST /checkout/{id}")
+
+    [group] = rows(shop.api, "errors")
+
+    assert group["count"] == checkout["errors"]
+    assert group["endpoints"] == [{"service": "shop", "name": checkout["name"], "count": group["count"]}]
+    example = ask(shop.api, f"requests/{group['request_id']}")["error"]
+    for key in ("class", "file", "line"):
+        assert example[key] == group[key]
+
+
+def test_a_full_pool_is_live_now_and_on_record_later(watch):
+    watched = watch(pool={"pm.max_children": 2})
+    api = watched.api
+    with ThreadPoolExecutor() as clients:
+        for _ in range(3):
+            clients.submit(watched.site.get, "/slow?sleep_us=1500000")
+
+        def full():
+            live = ask(api, "live")
+            return live if (live["pools"][0]["busy"], live["pools"][0]["queued"]) == (2, 1) else None
+
+        live = wait_until(full, "a full pool")
+
+    elapsed = [request["elapsed_us"] for request in live["requests"]]
+    assert len(elapsed) == 2 and elapsed == sorted(elapsed, reverse=True)
+    api.wait_for_requests(3)
+    assert max(point["busy"]["max"] for point in rows(api, "pools")[0]["points"]) == 2
+    assert ask(api, "live", service="none")["pools"] == []
+
+
+def test_a_trace_id_is_found_however_old(watch):
+    watched = watch()
+    trace_id = "4bf92f3577b34da6a3ce929d0e0e4736"
+    watched.site.get("/other")
+    watched.site.get("/traced", {"traceparent": f"00-{trace_id}-00f067aa0ba902b7-01"})
+    watched.api.wait_for_requests(2)
+    tomorrow = int(time.time()) + 86400
+
+    assert rows(watched.api, "requests", to=tomorrow) == []
+    [found] = rows(watched.api, "requests", to=tomorrow, trace_id=trace_id.upper())
+    assert (found["path"], found["trace_id"]) == ("/traced", trace_id)
 
 
 @pytest.mark.parametrize("kind", ["cpu", "wall"])
@@ -189,6 +257,8 @@ def test_markup_in_a_name_stays_text(stack):
     ("profile", "format", "gif"),
     ("profile", "request", "7"),
     ("timeseries", "step", "0"),
+    ("pools", "step", "often"),
+    ("live", "limit", "all"),
 ])
 def test_a_bad_parameter_is_named(shop, route, name, value):
     assert f'"{name}"' in ask(shop.api, route, 400, **{name: value})["error"]
@@ -297,6 +367,7 @@ def test_a_stalled_collector_is_reported_and_the_store_still_served(shop):
         collector = ask(shop.api, "status")["collector"]
         assert (collector["state"], collector["memory_bytes"]) == ("stalled", None)
         ask(shop.api, "targets", 503)
+        ask(shop.api, "live", 503)
         probe(shop.api, "/readyz", 503)
         assert rows(shop.api, "endpoints")
     finally:
@@ -325,6 +396,7 @@ def test_serve_alone_reads_what_a_collector_left(serve, stack):
 
     assert [row["name"] for row in rows(viewer.api, "endpoints")] == ["GET /left"]
     assert ask(viewer.api, "targets") == {"collector": "absent", "targets": [], "truncated": False}
+    assert ask(viewer.api, "live") == {"collector": "absent", "requests": [], "pools": [], "truncated": False}
     status = ask(viewer.api, "status")
     assert (status["collector"]["state"], status["collector"]["cpu_us"]) == ("absent", None)
     assert status["store"]["disk_bytes"] > 0

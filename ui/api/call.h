@@ -27,6 +27,11 @@ int api_requests(struct call *call);
 int api_request(struct call *call);
 int api_profile(struct call *call);
 int api_timeseries(struct call *call);
+int api_histogram(struct call *call);
+int api_findings(struct call *call);
+int api_errors(struct call *call);
+int api_pools(struct call *call);
+int api_live(struct call *call);
 int api_targets(struct call *call);
 int api_status(struct call *call);
 

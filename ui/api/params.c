@@ -9,6 +9,8 @@
 #include "ui/formats/times.h"
 
 #define DEFAULT_RANGE_US (US_PER_S * 15 * 60)
+/* About as many as a chart has room for. */
+#define DEFAULT_STEP_COUNT 120
 #define ID_DIGITS 16
 /* Keeps arithmetic on steps far from overflow. A longer one is refused. */
 #define SECONDS_MAX (INT64_C(3650) * 24 * 3600)
@@ -51,6 +53,14 @@ int param_seconds(struct call *call, const char *name, int64_t *ret)
 		                    "a number of seconds or a duration such as 5m, from 1s to 3650d");
 	*ret = duration_ns / NS_PER_S;
 	return 0;
+}
+
+int param_step(struct call *call, int64_t *ret)
+{
+	int64_t range_s = (call->filter.to_unix_us - call->filter.from_unix_us) / US_PER_S;
+
+	*ret = range_s < DEFAULT_STEP_COUNT ? 1 : range_s / DEFAULT_STEP_COUNT;
+	return param_seconds(call, "step", ret);
 }
 
 bool is_hex(const char *text, size_t digits)

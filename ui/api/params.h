@@ -14,6 +14,8 @@ int param_refuse(struct call *call, const char *name, const char *expected);
 int param_integer(struct call *call, const char *name, int64_t min, int64_t *ret);
 /* Seconds, or a duration such as "5m". */
 int param_seconds(struct call *call, const char *name, int64_t *ret);
+/* The parameter "step", in seconds. This one has a default, which suits a chart of the range. */
+int param_step(struct call *call, int64_t *ret);
 int param_id(struct call *call, const char *name, uint64_t *ret);
 /* Whether it is `second` rather than `first`, which is the default. */
 int param_either(struct call *call, const char *name, const char *first, const char *second, bool *ret);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "common/clock.h"
 #include "common/memory.h"
 #include "ui/api/params.h"
 
@@ -113,6 +114,9 @@ static int read_request_filter(struct call *call, struct request_filter *which,
 	for (size_t i = 0; i <= TRACE_ID_DIGITS; i++)
 		trace_id[i] = tolower((unsigned char)trace_text[i]);
 	which->trace_id = trace_id;
+	/* Whoever has an id from a log wants that request, however old it is. */
+	if (!param_text(call, "from"))
+		call->filter.from_unix_us = US_PER_S;
 	return 0;
 }
 

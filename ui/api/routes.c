@@ -21,8 +21,13 @@ static const struct route {
 	{"GET", "requests/", api_request, true, 0},
 	{"GET", "profile", api_profile, true, 0},
 	{"GET", "timeseries", api_timeseries, true, 0},
+	{"GET", "histogram", api_histogram, true, 0},
+	{"GET", "findings", api_findings, true, 1000},
+	{"GET", "errors", api_errors, true, 1000},
+	{"GET", "pools", api_pools, true, 1000},
 	/* These wait for the collector, and must hold no reader meanwhile. */
 	{"GET", "targets", api_targets, false, 0},
+	{"GET", "live", api_live, false, 1000},
 	{"GET", "status", api_status, false, 0},
 };
 

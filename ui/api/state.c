@@ -1,5 +1,6 @@
 /* How things stand now: what the collector says of itself, and what this process can see. */
 #include <errno.h>
+#include <string.h>
 
 #include "common/clock.h"
 #include "common/memory.h"
@@ -33,30 +34,86 @@ void api_readiness(const struct api *api, struct http_reply *reply)
 		http_reply_error(reply, HTTP_UNAVAILABLE, "the collector is still attaching to PHP");
 }
 
+/* A row that lacks the field is not about it, and passes. */
+static bool has_name(const json_t *row, const char *field, const char *wanted)
+{
+	const json_t *value = json_object_get(row, field);
+
+	return !wanted || !value || (json_is_string(value) && strcmp(json_string_value(value), wanted) == 0);
+}
+
+/* The rows of one of the collector's lists that pass the filter. Sets `*truncated` if it cuts them. */
+static json_t *filtered(const json_t *rows, const struct filter *filter, bool *truncated)
+{
+	json_t *passed = json_array();
+	json_t *row;
+	size_t i;
+
+	json_array_foreach(rows, i, row) {
+		if (!has_name(row, "service", filter->service) ||
+		    !has_name(row, "endpoint", filter->endpoint))
+			continue;
+		if (filter->limit && json_array_size(passed) == filter->limit)
+			*truncated = true;
+		else
+			json_array_append(passed, row);
+	}
+	return passed;
+}
+
 int api_targets(struct call *call)
 {
 	json_auto_t *answer = NULL;
 	int error = link_client_ask(call->api->link, "targets", &answer);
-	const struct filter *filter = &call->filter;
-	json_auto_t *service = filter->service ? json_string_nocheck(filter->service) : NULL;
-	json_t *targets;
-	json_t *target;
 	bool truncated = false;
-	size_t i;
+	json_t *targets;
 
 	if (error && error != -ENOTCONN)
 		return refuse_stalled(call->reply);
-	targets = json_array();
-	json_array_foreach(json_object_get(answer, "targets"), i, target) {
-		if (service && !json_equal(service, json_object_get(target, "service")))
-			continue;
-		if (filter->limit && json_array_size(targets) == filter->limit)
-			truncated = true;
-		else
-			json_array_append(targets, target);
-	}
+	targets = filtered(json_object_get(answer, "targets"), &call->filter, &truncated);
 	http_reply_json(call->reply, json_pack("{s:s, s:b, s:o}", "collector", collector_state(error),
 	                                       "truncated", truncated, "targets", targets));
+	return 0;
+}
+
+static int by_elapsed_time(const void *left, const void *right)
+{
+	json_int_t a = json_integer_value(json_object_get(*(json_t *const *)left, "elapsed_us"));
+	json_int_t b = json_integer_value(json_object_get(*(json_t *const *)right, "elapsed_us"));
+
+	return (a < b) - (a > b);
+}
+
+/* So that a limit never cuts off the request that is stuck. */
+static json_t *longest_first(const json_t *requests)
+{
+	size_t count = json_array_size(requests);
+	CLEANUP(freep) json_t **rows = memory_resize(NULL, count + 1, sizeof(json_t *));
+	json_t *sorted = json_array();
+
+	for (size_t i = 0; i < count; i++)
+		rows[i] = json_array_get(requests, i);
+	qsort(rows, count, sizeof(json_t *), by_elapsed_time);
+	for (size_t i = 0; i < count; i++)
+		json_array_append(sorted, rows[i]);
+	return sorted;
+}
+
+int api_live(struct call *call)
+{
+	json_auto_t *answer = NULL;
+	int error = link_client_ask(call->api->link, "live", &answer);
+	json_auto_t *in_flight = longest_first(json_object_get(answer, "requests"));
+	bool truncated = false;
+	json_t *requests;
+	json_t *pools;
+
+	if (error && error != -ENOTCONN)
+		return refuse_stalled(call->reply);
+	requests = filtered(in_flight, &call->filter, &truncated);
+	pools = filtered(json_object_get(answer, "pools"), &call->filter, &truncated);
+	http_reply_json(call->reply, json_pack("{s:s, s:b, s:o, s:o}", "collector", collector_state(error),
+	                                       "truncated", truncated, "requests", requests, "pools", pools));
 	return 0;
 }
 

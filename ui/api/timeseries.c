@@ -4,8 +4,6 @@
 #include "common/memory.h"
 #include "ui/api/params.h"
 
-/* About as many as a chart has room for, when the client names no step. */
-#define DEFAULT_STEP_COUNT 120
 #define MINUTE_S 60
 #define HOUR_S 3600
 
@@ -67,8 +65,7 @@ static json_t *point_json(const struct timeseries_point *point, int64_t step_s, 
 	int64_t start_unix_us = point->start_unix_s * US_PER_S;
 	json_t *rate =
 		rate_json(point->totals.count, start_unix_us, start_unix_us + step_s * US_PER_S, coverage);
-	/* The first step can start at the epoch, which would read as unknown. */
-	json_t *start = json_from_time(MAX(start_unix_us, US_PER_S));
+	json_t *start = json_from_step_start(point->start_unix_s);
 
 	return json_with_request_totals(json_pack("{s:o, s:o}", "start", start, "rate", rate),
 	                                &point->totals);
@@ -100,15 +97,14 @@ static json_t *summary_json(const struct timeseries *series, struct coverage cov
 int api_timeseries(struct call *call)
 {
 	CLEANUP(result_freep) struct timeseries *series = NULL;
-	const struct filter *filter = &call->filter;
-	int64_t step_s = (filter->to_unix_us - filter->from_unix_us) / US_PER_S / DEFAULT_STEP_COUNT;
+	int64_t step_s;
 	struct coverage coverage = {0};
 	struct json_writer writer;
 	json_t *members;
-	int error = param_seconds(call, "step", &step_s);
+	int error = param_step(call, &step_s);
 
 	if (!error)
-		error = read_series(call, MAX(step_s, 1), &series, &coverage);
+		error = read_series(call, step_s, &series, &coverage);
 	if (error)
 		return error;
 	members = json_pack("{s:I, s:o}", "step_s", (json_int_t)series->step_s, "summary",
@@ -119,6 +115,36 @@ int api_timeseries(struct call *call)
 	json_writer_list(&writer, "points");
 	for (size_t i = 0; i < series->count; i++)
 		json_writer_row(&writer, point_json(&series->points[i], series->step_s, coverage));
+	json_writer_end(&writer);
+	return 0;
+}
+
+static json_t *bucket_json(const struct histogram_bucket *bucket)
+{
+	return json_pack("{s:I, s:I, s:I}", "min_us", (json_int_t)bucket->low_us, "max_us",
+	                 (json_int_t)bucket->high_us, "count", (json_int_t)bucket->count);
+}
+
+int api_histogram(struct call *call)
+{
+	CLEANUP(result_freep) struct timeseries *series = NULL;
+	CLEANUP(histogram_clear) struct histogram latency = {0};
+	/* One step that is as long as the range, or two if the range straddles a step's start. */
+	int64_t step_s = (call->filter.to_unix_us - call->filter.from_unix_us) / US_PER_S + 1;
+	struct histogram_bucket bucket;
+	struct json_writer writer;
+	int error = call_check_read(call, reader_timeseries(call->reader, &call->filter, step_s, &series));
+
+	if (error)
+		return error;
+	for (size_t i = 0; i < series->count; i++)
+		histogram_merge(&latency, &series->points[i].totals.latency);
+	error = call_begin_json(call, json_pack("{s:I}", "count", (json_int_t)latency.count), &writer);
+	if (error)
+		return error;
+	json_writer_list(&writer, "buckets");
+	for (size_t cursor = 0; histogram_next(&latency, &cursor, &bucket);)
+		json_writer_row(&writer, bucket_json(&bucket));
 	json_writer_end(&writer);
 	return 0;
 }

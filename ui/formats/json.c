@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "common/clock.h"
 #include "ui/formats/times.h"
 
 json_t *json_from_text(const struct text *text)
@@ -27,6 +28,16 @@ json_t *json_from_time(int64_t unix_us)
 json_t *json_from_nonzero(int64_t number)
 {
 	return number ? json_integer(number) : json_null();
+}
+
+json_t *json_from_mean(int64_t sum, int64_t count)
+{
+	return count ? json_real((double)sum / (double)count) : json_null();
+}
+
+json_t *json_from_step_start(int64_t unix_s)
+{
+	return json_from_time((unix_s ? unix_s : 1) * US_PER_S);
 }
 
 json_t *json_from_frame(const struct frame *frame)

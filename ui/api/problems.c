@@ -1,0 +1,68 @@
+/* What went wrong, grouped by its place in the code. */
+#include "common/memory.h"
+#include "ui/api/call.h"
+
+static json_t *finding_json(const struct finding_row *row)
+{
+	json_t *object = json_pack("{s:s, s:s, s:s, s:o, s:s?, s:s?}", "kind", row->kind, "service",
+	                           row->service, "endpoint", row->endpoint, "query",
+	                           json_from_id(row->query_id), "system", row->system, "text", row->text);
+
+	json_object_update_new(object, json_from_frame(&row->place));
+	json_object_set_new(object, "per_request", json_from_mean(row->repeats, row->request_count));
+	json_object_set_new(object, "request_count", json_integer(row->request_count));
+	json_object_set_new(object, "total_us", json_integer(row->total_us));
+	return object;
+}
+
+int api_findings(struct call *call)
+{
+	CLEANUP(result_freep) struct finding_list *list = NULL;
+	struct json_writer writer;
+	int error = call_check_read(call, reader_findings(call->reader, &call->filter, &list));
+
+	if (!error)
+		error = call_begin_list(call, "findings", list->truncated, &writer);
+	if (error)
+		return error;
+	for (size_t i = 0; i < list->count; i++)
+		json_writer_row(&writer, finding_json(&list->rows[i]));
+	json_writer_end(&writer);
+	return 0;
+}
+
+static json_t *error_json(const struct failure_row *row)
+{
+	json_t *object = json_pack("{s:s, s:s?}", "class", row->class, "file", row->file);
+	json_t *endpoints = json_array();
+
+	for (size_t i = 0; i < row->endpoint_count; i++) {
+		const struct failure_endpoint *endpoint = &row->endpoints[i];
+
+		json_array_append_new(endpoints,
+		                      json_pack("{s:s, s:s, s:I}", "service", endpoint->service, "name",
+		                                endpoint->name, "count", (json_int_t)endpoint->count));
+	}
+	json_object_set_new(object, "line", json_from_nonzero(row->line));
+	json_object_set_new(object, "count", json_integer(row->count));
+	json_object_set_new(object, "last", json_from_time(row->last_unix_us));
+	json_object_set_new(object, "request_id", json_from_id(row->request_id));
+	json_object_set_new(object, "endpoints", endpoints);
+	return object;
+}
+
+int api_errors(struct call *call)
+{
+	CLEANUP(result_freep) struct failure_list *list = NULL;
+	struct json_writer writer;
+	int error = call_check_read(call, reader_failures(call->reader, &call->filter, &list));
+
+	if (!error)
+		error = call_begin_list(call, "errors", list->truncated, &writer);
+	if (error)
+		return error;
+	for (size_t i = 0; i < list->count; i++)
+		json_writer_row(&writer, error_json(&list->rows[i]));
+	json_writer_end(&writer);
+	return 0;
+}
