@@ -54,6 +54,7 @@ enum record_type {
 	RECORD_ON_CPU,
 	RECORD_THROW,
 	RECORD_FATAL,
+	RECORD_SCRIPT,
 	RECORD_TYPE_COUNT,
 };
 
@@ -106,6 +107,9 @@ struct start_record {
 	__u64 adopted;      /* it was running before its probes were in place */
 	__u64 request_time; /* if adopted: PHP's REQUEST_TIME_FLOAT, as the bits of a double; or 0 */
 };
+
+/* RECORD_SCRIPT, a bare header: in place of a start, for command-line PHP. Texts: its first arguments. */
+#define SCRIPT_ARGUMENTS_MAX 4
 
 struct end_record {
 	struct record header;
@@ -214,6 +218,11 @@ struct introduction {
 	__u32 thread;
 };
 
+enum php_sapi {
+	SAPI_FASTCGI,
+	SAPI_CLI,
+};
+
 /* One running PHP, as its threads see it. */
 struct php_addresses {
 	__u64 executor_globals;
@@ -221,7 +230,8 @@ struct php_addresses {
 	__u64 core_globals;
 	__u64 sapi_module;
 	__u64 heap_pointer;
-	__u64 layout; /* an index into the map of layouts */
+	__u32 layout; /* an index into the map of layouts */
+	__u32 sapi;
 };
 
 /*

@@ -173,6 +173,7 @@ static void flush(struct collector *collector)
 {
 	if (++collector->flushes % FLUSHES_PER_SECOND == 0)
 		each_second(collector);
+	assembler_flush_scripts(collector->assembler, collector->drained_ns, false);
 	store_losses(collector);
 	writer_flush(collector->writer);
 }
@@ -222,6 +223,7 @@ static void run(struct collector *collector)
 		      &(struct timespec){.tv_nsec = drained && wait_ns > 0 ? wait_ns : 0}, NULL);
 	}
 	drain(collector);
+	assembler_flush_scripts(collector->assembler, collector->drained_ns, true);
 	store_losses(collector);
 }
 

@@ -5,7 +5,8 @@
  * {"id": N, "ask": NAME}, and the collector replies {"id": N, "answer": {...}}, in order:
  *
  *   ready    {"ready": true}
- *   targets  {"targets": [{pid, service, php_version, sapi, workers, state, reason, request_probes}]}
+ *   targets  {"targets": [{pid, service, php_version, sapi, workers, state, reason, request_probes,
+ *            request_timing}]}
  *   status   {"pid", "uptime_s", "cpu_us", "memory_bytes", "losses": {cause: count}}, since the start
  *   live     {"requests": [{pid, service, endpoint, path, elapsed_us, state, stack}],
  *             "pools": [{service, busy, idle, queued}]}

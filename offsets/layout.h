@@ -50,6 +50,8 @@
 	X(sg_script) \
 	X(sg_status) \
 	X(sg_request_time) \
+	X(sg_argument_count) \
+	X(sg_arguments) \
 	X(pg_error_type) \
 	X(pg_error_message) \
 	X(pg_error_file) \

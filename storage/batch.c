@@ -112,14 +112,11 @@ static void raise_to(int64_t *highest, int64_t value)
 		*highest = value;
 }
 
-void batch_count_request(struct batch *batch, const struct request *request, bool kept)
+void batch_count_request(struct batch *batch, const struct request *request)
 {
 	int64_t end_unix_us = request->start_unix_us + request->wall_us;
 	struct totals *totals =
 		&rollup_for(batch, ROLLUP_REQUESTS, end_unix_us, request->series, NULL)->measures.totals;
-
-	/* A failure's example is looked up when it is read: only then is it known which are still kept. */
-	(void)kept;
 
 	count_run(batch, totals, request->wall_us, request->response_us);
 	totals->errors += request->outcome != OUTCOME_OK;
@@ -137,6 +134,15 @@ void batch_count_request(struct batch *batch, const struct request *request, boo
 		rollup->measures.totals.count++;
 		raise_to(&rollup->measures.last_unix_us, end_unix_us);
 	}
+}
+
+void batch_count_work(struct batch *batch, int64_t unix_us, struct series *series, enum time_kind kind,
+                      int64_t duration_us)
+{
+	struct totals *totals = &rollup_for(batch, ROLLUP_REQUESTS, unix_us, series, NULL)->measures.totals;
+
+	totals->total_us += duration_us;
+	totals->time_us[kind] += duration_us;
 }
 
 void batch_keep_request(struct batch *batch, struct request *request)

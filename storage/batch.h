@@ -18,8 +18,11 @@ bool batch_is_empty(const struct batch *batch);
 /* About how much memory it holds, so that its owner can bound that while the disk is slow. */
 size_t batch_size_bytes(const struct batch *batch);
 
-/* Into its endpoint's rollup, and its failure's, at the minute of its end. `kept`: its detail is stored. */
-void batch_count_request(struct batch *batch, const struct request *request, bool kept);
+/* Into its endpoint's rollup, and its failure's, at the minute of its end. */
+void batch_count_request(struct batch *batch, const struct request *request);
+/* Time that belongs to no request, such as a script's. It adds to no count and to no percentile. */
+void batch_count_work(struct batch *batch, int64_t unix_us, struct series *series, enum time_kind kind,
+                      int64_t duration_us);
 /* Takes the request over. */
 void batch_keep_request(struct batch *batch, struct request *request);
 

@@ -29,6 +29,7 @@ struct progress {
 	__u64 switched_ns; /* when it last went on or off the CPU */
 	__u64 woken_ns;
 	__u64 frames_walked;
+	__u64 walked_since_ns;
 	struct call call;
 	__u8 off_cpu;
 	__u8 fatal_sent;
@@ -80,7 +81,7 @@ struct {
 	__type(value, struct site);
 } apm_sites SEC(".maps");
 
-/* By pid: workers that were in the middle of a request when their probes went in. */
+/* By pid: scripts, and workers that were in the middle of a request when their probes went in. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(max_entries, THREADS_MAX / 4);

@@ -5,6 +5,7 @@
 
 #include "bpf/programs/arch.h"
 #include "bpf/programs/failures.h"
+#include "bpf/reader/command_line.h"
 #include "bpf/reader/request_line.h"
 
 /* No request is this short, so a second hit within it is the same one, through a doubled trap. */
@@ -62,8 +63,11 @@ READER_STEP int start_request(__u32 adopted)
 	visit.scratch->header.request = now_ns;
 	__builtin_memset(&thread->progress, 0, sizeof(thread->progress));
 	thread->progress.switched_ns = now_ns;
-	thread->progress.fastcgi_request = read_request_line(visit.slot, adopted);
-	if (thread->progress.fastcgi_request) {
+	if (thread->php.sapi == SAPI_CLI)
+		read_command_line(visit.slot);
+	else
+		thread->progress.fastcgi_request = read_request_line(visit.slot, adopted);
+	if (thread->progress.fastcgi_request || thread->php.sapi == SAPI_CLI) {
 		thread->skipping = send_for(thread, &visit.scratch->message.header,
 		                            message_size(visit.scratch), RING_BYTES) < 0;
 		if (thread->skipping)
@@ -129,7 +133,7 @@ READER_INLINE __u32 pid_in_our_namespace(void)
 	return ids.tgid;
 }
 
-/* Takes on a request that began before its worker's probes were in place. */
+/* Takes on a script, or a request that began before its worker's probes were in place. */
 READER_INLINE struct thread *adopt(void *context, bool at_end)
 {
 	if (!shared.adoptee_count)
@@ -159,6 +163,9 @@ READER_INLINE struct thread *enter(void *context)
 
 	if (!thread)
 		thread = adopt(context, false);
+	/* A script has no next request with which to make up for a start that was lost. */
+	else if (!thread->request && thread->php.sapi == SAPI_CLI)
+		start_request(true);
 	return thread && thread->request ? thread : NULL;
 }
 

@@ -5,10 +5,11 @@
 #include "bpf/reader/zend_stack.h"
 
 /*
- * About 10 ms of walking. After that the stacks of a request's calls and waits keep only their inner
- * frames, so that neither many queries nor deep recursion makes each further one dear.
+ * About 10 ms of walking. For the rest of that second the stacks of a request's calls and waits keep only
+ * their inner frames, so that neither many queries nor deep recursion makes each further one dear.
  */
 #define REQUEST_FRAMES_MAX 50000
+#define WALK_BUDGET_NS 1000000000
 #define SHALLOW_DEPTH 24
 
 /* A handler's hold on its thread and on a scratch area. */
@@ -107,6 +108,13 @@ READER_INLINE __u64 current_frame(const struct visit *visit)
 READER_INLINE __u64 walk_on_budget(const struct visit *visit, __u64 frame)
 {
 	struct progress *progress = &visit->thread->progress;
+	__u64 now_ns = visit->scratch->header.at_ns;
+
+	if (now_ns - progress->walked_since_ns >= WALK_BUDGET_NS) {
+		progress->walked_since_ns = now_ns;
+		progress->frames_walked = 0;
+	}
+
 	__u64 limit = progress->frames_walked < REQUEST_FRAMES_MAX ? STACK_DEPTH_MAX : SHALLOW_DEPTH;
 	__u64 stack = walk_stack(visit->slot, frame, limit);
 
@@ -122,6 +130,7 @@ READER_INLINE void notice_response(const struct visit *visit)
 {
 	struct progress *progress = &visit->thread->progress;
 
-	if (!progress->end.responded_ns && read_u32(progress->fastcgi_request + visit->layout->fastcgi_ended))
+	if (progress->fastcgi_request && !progress->end.responded_ns &&
+	    read_u32(progress->fastcgi_request + visit->layout->fastcgi_ended))
 		progress->end.responded_ns = visit->scratch->header.at_ns;
 }

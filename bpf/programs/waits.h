@@ -132,7 +132,7 @@ READER_INLINE void return_to_cpu(struct thread *thread)
 SEC("raw_tracepoint/sched_switch")
 int apm_switch(struct bpf_raw_tracepoint_args *context)
 {
-	struct thread *previous = thread_in_request(context->args[1]);
+	struct thread *previous = enter(context);
 	struct thread *next = thread_in_request(context->args[2]);
 
 	if (previous)

@@ -59,7 +59,14 @@ static void set_up(struct attacher *attacher, struct image *image)
 		.sapi_module = build->sapi_module + image->load_bias,
 		.heap_pointer = build->heap_pointer ? build->heap_pointer + image->load_bias : 0,
 		.layout = build->layout_index,
+		.sapi = strcmp(build->sapi, "cli") == 0 ? SAPI_CLI : SAPI_FASTCGI,
 	};
+	if (build->has_mysqlnd)
+		image_set_trouble(image, "MySQL queries are not seen: mysqlnd is linked into the executable");
+	if (image_is_script(image)) {
+		image->uses_breakpoints = false;
+		return;
+	}
 
 	int error = add_sites(attacher, image);
 	image->has_sites = !error;
@@ -69,8 +76,6 @@ static void set_up(struct attacher *attacher, struct image *image)
 	else if (error)
 		image_set_trouble(image,
 		                  "requests are not seen: there are too many PHP masters on this host");
-	if (build->has_mysqlnd)
-		image_set_trouble(image, "MySQL queries are not seen: mysqlnd is linked into the executable");
 }
 
 struct image *image_join(struct attacher *attacher, pid_t pid, const struct php_build *build,
@@ -106,8 +111,9 @@ struct image *image_join(struct attacher *attacher, pid_t pid, const struct php_
 		.free_registers = -1,
 	};
 	DL_APPEND(attacher->images, image);
-	if (!build->sapi || strcmp(build->sapi, "fpm-fcgi") != 0)
-		snprintf(image->build.obstacle, sizeof(image->build.obstacle), "only php-fpm can be watched");
+	if (!build->sapi || strcmp(build->sapi, "cgi-fcgi") == 0)
+		snprintf(image->build.obstacle, sizeof(image->build.obstacle),
+		         "only php-fpm and command-line PHP can be watched");
 	if (image_is_supported(image))
 		set_up(attacher, image);
 	return image;
@@ -132,6 +138,7 @@ void image_leave(struct attacher *attacher, struct image *image)
 	}
 	close(image->file_fd);
 	free(image->libraries);
+	text_unref(image->script);
 	free(image->trouble);
 	free(image);
 }

@@ -53,6 +53,7 @@ struct image {
 	} * libraries;
 	size_t library_count;
 	struct pool *pools;
+	struct text *script; /* the name of what a command-line PHP runs, once known */
 	struct image *prev, *next;
 };
 
@@ -78,6 +79,11 @@ const char *image_trouble(const struct image *image);
 static inline bool image_is_supported(const struct image *image)
 {
 	return !image->build.obstacle[0];
+}
+
+static inline bool image_is_script(const struct image *image)
+{
+	return image->php.sapi == SAPI_CLI && image_is_supported(image);
 }
 
 static inline uint64_t image_site(const struct image *image, enum engine_site site)

@@ -6,6 +6,7 @@
 #include "collector/attach/breakpoints.h"
 #include "collector/attach/uprobes.h"
 #include "collector/discover/fpm_title.h"
+#include "collector/discover/script.h"
 #include "common/clock.h"
 #include "common/memory.h"
 
@@ -197,6 +198,8 @@ enum process_step process_attach(struct attacher *attacher, struct process *proc
 {
 	struct image *image = process->image;
 
+	if (image_is_script(image))
+		return script_attach(attacher, process);
 	if (!image->has_sites)
 		return PROCESS_DONE;
 	process->in_doubt &= image->uses_breakpoints && image->free_registers >= 0;

@@ -192,3 +192,16 @@ int process_read_memory(pid_t pid, uint64_t address, void *buffer, size_t size)
 		return -errno;
 	return (size_t)length == size ? 0 : -EFAULT;
 }
+
+int process_read_string(pid_t pid, uint64_t address, char *buffer, size_t size)
+{
+	size_t in_page = getpagesize() - address % getpagesize();
+	int error = process_read_memory(pid, address, buffer, size - 1);
+
+	buffer[size - 1] = '\0';
+	if (!error || in_page >= size)
+		return error;
+	/* The string may end just before an unmapped page. */
+	buffer[in_page] = '\0';
+	return process_read_memory(pid, address, buffer, in_page);
+}

@@ -8,7 +8,7 @@
 static struct target describe(const struct targets *targets, const struct image *image, struct pool *pool)
 {
 	struct target target = {
-		.service = pool ? pool->name : NULL,
+		.service = pool ? pool->name : image->script,
 		.php_version = image->build.version[0] ? image->build.version : NULL,
 		.sapi = image->build.sapi,
 		.reason = image_trouble(image),
@@ -19,15 +19,17 @@ static struct target describe(const struct targets *targets, const struct image 
 
 	if (image_is_supported(image)) {
 		target.state = target.reason ? "degraded" : "ok";
-		target.request_probes = image->uses_breakpoints ? "breakpoint" : "uprobe";
+		target.is_script = image_is_script(image);
 	}
+	if (image->has_sites)
+		target.request_probes = image->uses_breakpoints ? "breakpoint" : "uprobe";
 	/* The table is in order of age, so the first is the master. */
 	for (const struct process *process = targets->processes; process; process = process->hh.next) {
 		if (process->image != image || process->gone_ns)
 			continue;
 		if (!target.pid)
 			target.pid = process->is_worker ? process->parent : process->pid;
-		if (pool && process->pool == pool) {
+		if (target.is_script || (pool && process->pool == pool)) {
 			worker = process;
 			target.workers++;
 		}
@@ -47,7 +49,7 @@ void targets_each(struct targets *targets, void (*take)(void *context, const str
 		struct pool *pool = image->pools;
 
 		/* A master that is still starting has no state yet. */
-		if (image->has_sites && !image->settled)
+		if ((image->has_sites || image_is_script(image)) && !image->settled)
 			continue;
 		do {
 			struct target target = describe(targets, image, pool);

@@ -75,7 +75,7 @@ static void on_exit_of(struct targets *targets, struct process *process, int64_t
 	bool unseen =
 		(!process->trapped || process->in_doubt) && !process->introduced && !process->predates_us;
 	if (unseen && image && image->settled && parent && parent->image == image && !parent->in_pool &&
-	    !image->edges_copied)
+	    !image->edges_copied && !image_is_script(image))
 		targets->attacher.losses->counts[LOSS_late_attach]++;
 	process->gone_ns = at_ns;
 	process_detach(&targets->attacher, process);
@@ -290,7 +290,8 @@ void targets_tidy(struct targets *targets, int64_t before_ns)
 	HASH_ITER(hh, targets->processes, process, next_process) {
 		if (process->gone_ns && process->gone_ns < before_ns)
 			remove_process(targets, process);
-		else if (process->adoptee && !process_is_in_request(process))
+		else if (process->adoptee && !image_is_script(process->image) &&
+		         !process_is_in_request(process))
 			process_stop_adoption(&targets->attacher, process);
 	}
 	HASH_ITER(hh, targets->threads, thread, next_thread) {

@@ -53,6 +53,7 @@ struct target {
 	const char *state;
 	const char *reason;
 	const char *request_probes;
+	bool is_script; /* it has profiles and queries, but no requests */
 	int workers;
 	int queued; /* -1 if unknown */
 };

@@ -30,12 +30,13 @@ static json_t *integer_from(int64_t value, int64_t smallest_known)
 
 static void add_target(void *list, const struct target *target)
 {
-	json_array_append_new(list, json_pack("{s:i, s:s?, s:o, s:s?, s:i, s:s, s:o, s:s?}", "pid",
+	json_array_append_new(list, json_pack("{s:i, s:s?, s:o, s:s?, s:i, s:s, s:o, s:s?, s:b}", "pid",
 	                                      target->pid, "service", chars_of(target->service),
 	                                      "php_version", untrusted_json(target->php_version), "sapi",
 	                                      target->sapi, "workers", target->workers, "state",
 	                                      target->state, "reason", untrusted_json(target->reason),
-	                                      "request_probes", target->request_probes));
+	                                      "request_probes", target->request_probes, "request_timing",
+	                                      target->request_probes != NULL));
 }
 
 static json_t *answer_targets(const struct answer_sources *sources)

@@ -17,7 +17,7 @@ static void add_target(void *context, const struct target *target)
 	struct service **services = context;
 	struct service *service;
 
-	if (!target->service)
+	if (!target->service || target->is_script)
 		return;
 	HASH_FIND(hh, *services, &target->service->id, sizeof(uint64_t), service);
 	if (!service) {

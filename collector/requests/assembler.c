@@ -4,6 +4,9 @@
 #include "common/clock.h"
 #include "common/memory.h"
 
+/* A name that no script has used for this long makes room for another. */
+#define WORK_NAME_NS (86400 * NS_PER_S)
+
 static const size_t record_sizes[RECORD_TYPE_COUNT] = {
 	[RECORD_START] = sizeof(struct start_record),       [RECORD_END] = sizeof(struct end_record),
 	[RECORD_SAMPLE] = sizeof(struct sample_record),     [RECORD_CALL] = sizeof(struct call_record),
@@ -48,6 +51,7 @@ void assembler_free(struct assembler *assembler)
 		return;
 	while (assembler->workers)
 		remove_worker(assembler, assembler->workers);
+	scripts_forget_names(assembler, INT64_MAX);
 	text_unref(assembler->texts.systems[CALL_MYSQL]);
 	text_unref(assembler->texts.systems[CALL_POSTGRESQL]);
 	text_unref(assembler->texts.connect);
@@ -61,7 +65,7 @@ void assembler_free(struct assembler *assembler)
 	free(assembler);
 }
 
-static void take_for_request(struct worker *worker, const void *record, size_t size)
+void open_request_take(struct worker *worker, const void *record, size_t size)
 {
 	struct open_request *request = worker->request;
 
@@ -112,7 +116,7 @@ void assembler_take(void *context, const void *bytes, size_t size)
 	}
 
 	HASH_FIND(hh, assembler->workers, &record->thread, sizeof(record->thread), worker);
-	if (record->type == RECORD_START) {
+	if (record->type == RECORD_START || record->type == RECORD_SCRIPT) {
 		if (!worker) {
 			worker = memory_new(sizeof(*worker));
 			worker->thread = record->thread;
@@ -120,7 +124,8 @@ void assembler_take(void *context, const void *bytes, size_t size)
 		}
 		/* If one is still open, the kernel has counted the loss of its end. */
 		open_request_free(worker->request);
-		worker->request = open_request_new(assembler, bytes, size);
+		worker->request = record->type == RECORD_START ? open_request_new(assembler, bytes, size)
+		                                               : scripts_begin(assembler, bytes, size);
 	}
 	if (!worker || !worker->request || worker->request->key != record->request)
 		return;
@@ -131,8 +136,10 @@ void assembler_take(void *context, const void *bytes, size_t size)
 		waits_clear(worker->request);
 		worker->request->detail->partial |= record->type != RECORD_START;
 	}
-	if (!worker->request->ignored)
-		take_for_request(worker, bytes, size);
+	if (worker->request->script)
+		scripts_take(worker, bytes, size);
+	else if (!worker->request->ignored)
+		open_request_take(worker, bytes, size);
 	if (record->type == RECORD_END)
 		open_request_free(TAKE(worker->request));
 }
@@ -150,5 +157,28 @@ void assembler_tidy(struct assembler *assembler)
 
 		if (!may_still_end && !targets_thread(assembler->config.targets, worker->thread).pid)
 			remove_worker(assembler, worker);
+	}
+	scripts_forget_names(assembler, clock_monotonic_ns() - WORK_NAME_NS);
+}
+
+void assembler_flush_scripts(struct assembler *assembler, int64_t until_ns, bool last)
+{
+	for (const struct worker *worker = assembler->workers; worker; worker = worker->hh.next) {
+		if (worker->request && worker->request->script)
+			scripts_flush(worker->request, until_ns, last);
+	}
+}
+
+void assembler_flush_profiles(struct assembler *assembler)
+{
+	for (const struct worker *worker = assembler->workers; worker; worker = worker->hh.next) {
+		struct open_request *request = worker->request;
+
+		if (!request || request->ignored)
+			continue;
+		if (request->wait.start_ns)
+			profile_add_wait(request, request->wait.stack,
+			                 clock_monotonic_ns() - request->wait.start_ns);
+		profile_roll_up(request, clock_unix_us());
 	}
 }

@@ -25,6 +25,11 @@ void assembler_take(void *context, const void *record, size_t size);
 /* Forgets the workers that targets_tidy() has forgotten. */
 void assembler_tidy(struct assembler *assembler);
 
+/* Hands the writer what running scripts have done until then. `last`: no more records will come. */
+void assembler_flush_scripts(struct assembler *assembler, int64_t until_ns, bool last);
+/* The same for the stacks of the requests in flight, once no more records will come. */
+void assembler_flush_profiles(struct assembler *assembler);
+
 /* How many of a service's workers are in a request. */
 int assembler_count_busy(struct assembler *assembler, const struct text *service);
 

@@ -68,6 +68,14 @@ void calls_settle_all(struct open_request *request)
 	request->last_call = NULL;
 }
 
+void calls_settle_quiet(struct open_request *request, int64_t since_ns)
+{
+	for (struct open_call *call = request->calls; call < request->calls + OPEN_CALLS_MAX; call++) {
+		if (call->end_ns < since_ns && !(call == request->last_call && request->wait.in_call))
+			settle(request, call);
+	}
+}
+
 /* The connection's own place, or else the one that has been still for longest. */
 static struct open_call *place_for(struct open_request *request, uint64_t connection)
 {

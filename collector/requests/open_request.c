@@ -94,6 +94,7 @@ void open_request_free(struct open_request *request)
 	queries_clear(request);
 	waits_clear(request);
 	failures_clear(request);
+	scripts_clear(request);
 	request_free(request->detail);
 	stack_unref(request->last_stack);
 	text_unref(request->service);
@@ -117,9 +118,9 @@ static struct series *settle_name(struct open_request *request, int status)
 	return detail->series;
 }
 
-struct series *open_request_series(struct open_request *request)
+struct series *open_request_series(struct open_request *request, const struct stack *stack)
 {
-	return settle_name(request, HTTP_OK);
+	return request->script ? scripts_series(request, stack) : settle_name(request, HTTP_OK);
 }
 
 struct stack *open_request_stack(struct open_request *request, uint64_t id)
@@ -192,7 +193,7 @@ void open_request_finish(struct open_request *request, const struct end_record *
 
 	struct writer *writer = assembler->config.writer;
 	bool kept = writer_takes_detail(writer) && keeper_wants(assembler->keeper, detail, end_ns);
-	batch_count_request(writer_batch(writer), detail, kept);
+	batch_count_request(writer_batch(writer), detail);
 	if (!kept)
 		return;
 	if (detail->span_count)

@@ -18,6 +18,7 @@ struct assembler {
 	struct symbols *symbols;
 	struct keeper *keeper;
 	struct worker *workers;
+	struct work_name *work_names;
 	uint64_t id_seed;
 	struct known_texts {
 		struct text *systems[2]; /* by enum call_system */
@@ -88,15 +89,20 @@ struct open_request {
 	/* failures.c */
 	struct thrown throws[THROWS_KEPT]; /* newest first */
 	struct failure fatal;
+	/* scripts.c */
+	struct script *script; /* NULL for a real request; else `ignored` is set too */
 };
+
+/* assembler.c */
+void open_request_take(struct worker *worker, const void *record, size_t size);
 
 /* open_request.c */
 struct open_request *open_request_new(struct assembler *assembler, const struct start_record *record,
                                       size_t size);
 void open_request_free(struct open_request *request);
 void open_request_finish(struct open_request *request, const struct end_record *end);
-/* Settles the name early, for a request with too much to hold until its end. */
-struct series *open_request_series(struct open_request *request);
+/* What this stack of it counts under. Settles the name early, if there is too much to hold until the end. */
+struct series *open_request_series(struct open_request *request, const struct stack *stack);
 /* Notes the stack as the request's latest. */
 struct stack *open_request_stack(struct open_request *request, uint64_t id);
 /* Takes over the span's references. */
@@ -106,11 +112,14 @@ void span_clear(struct span *span);
 /* profile.c */
 void profile_take_sample(struct open_request *request, const struct sample_record *record);
 void profile_add_wait(struct open_request *request, struct stack *stack, int64_t duration_ns);
+/* Moves what there is so far to the rollups. */
+void profile_roll_up(struct open_request *request, int64_t unix_us);
 void profile_finish(struct open_request *request, int64_t unix_us);
 void profile_clear(struct open_request *request);
 
 /* queries.c */
 void queries_add(struct open_request *request, const struct span *span, int64_t duration_ns);
+void queries_roll_up(struct open_request *request, int64_t unix_us);
 void queries_finish(struct open_request *request, int64_t unix_us);
 void queries_clear(struct open_request *request);
 
@@ -118,6 +127,8 @@ void queries_clear(struct open_request *request);
 void calls_take_call(struct worker *worker, const struct call_record *record, size_t size);
 void calls_take_progress(struct open_request *request, const struct progress_record *record);
 void calls_settle_all(struct open_request *request);
+/* Counts the calls that have shown no progress since then, and that are not being waited for. */
+void calls_settle_quiet(struct open_request *request, int64_t since_ns);
 void calls_forget_statements(struct worker *worker);
 
 /* waits.c */
@@ -132,3 +143,12 @@ void failures_take_throw(struct open_request *request, const struct throw_record
 void failures_take_fatal(struct open_request *request, const struct fatal_record *record, size_t size);
 void failures_finish(struct open_request *request, const struct end_record *end);
 void failures_clear(struct open_request *request);
+
+/* scripts.c */
+struct open_request *scripts_begin(struct assembler *assembler, const struct record *record, size_t size);
+void scripts_take(struct worker *worker, const struct record *record, size_t size);
+struct series *scripts_series(struct open_request *request, const struct stack *stack);
+/* Moves what there is so far to the rollups. `last`: nothing more will come. */
+void scripts_flush(struct open_request *request, int64_t until_ns, bool last);
+void scripts_clear(struct open_request *request);
+void scripts_forget_names(struct assembler *assembler, int64_t unused_since_ns);

@@ -40,9 +40,15 @@ static void roll_up(struct open_request *request, int64_t unix_us)
 		                   (weight->waited_ns + NS_PER_US / 2) / NS_PER_US,
 		};
 
-		batch_count_stack(writer_batch(config->writer), unix_us, open_request_series(request),
-		                  &total);
+		batch_count_stack(writer_batch(config->writer), unix_us,
+		                  open_request_series(request, weight->stack), &total);
 	}
+}
+
+void profile_roll_up(struct open_request *request, int64_t unix_us)
+{
+	roll_up(request, unix_us);
+	profile_clear(request);
 }
 
 static struct weight *weight_of(struct open_request *request, struct stack *stack)
@@ -54,8 +60,7 @@ static struct weight *weight_of(struct open_request *request, struct stack *stac
 	if (weight)
 		return weight;
 	if (HASH_COUNT(request->weights) == WEIGHTS_MAX) {
-		roll_up(request, clock_unix_us());
-		profile_clear(request);
+		profile_roll_up(request, clock_unix_us());
 		request->detail->partial = true;
 	}
 	weight = memory_new(sizeof(*weight));

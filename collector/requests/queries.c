@@ -49,15 +49,15 @@ static void clear_runs(struct open_request *request)
 	free(TAKE(request->runs));
 }
 
-static void roll_up(struct open_request *request, int64_t unix_us)
+void queries_roll_up(struct open_request *request, int64_t unix_us)
 {
 	struct batch *batch = writer_batch(request->assembler->config.writer);
 
 	for (size_t i = 0; i < request->run_count; i++) {
 		const struct run *run = &request->runs[i];
 
-		batch_count_query(batch, unix_us, open_request_series(request), run->system, run->statement,
-		                  run->caller, run->duration_us);
+		batch_count_query(batch, unix_us, open_request_series(request, run->stack), run->system,
+		                  run->statement, run->caller, run->duration_us);
 	}
 	clear_runs(request);
 }
@@ -87,10 +87,10 @@ void queries_add(struct open_request *request, const struct span *span, int64_t 
 	                  duration_ns / NS_PER_US};
 
 	if (request->run_count == RUNS_MAX)
-		roll_up(request, clock_unix_us());
+		queries_roll_up(request, clock_unix_us());
 	*ARRAY_APPEND(request->runs, request->run_count) = run_copy(&run);
 	/* Two unknown statements need not be the same one. */
-	if (run.caller && run.statement != request->assembler->texts.unknown)
+	if (run.caller && !request->script && run.statement != request->assembler->texts.unknown)
 		count_repeat(request, &run);
 }
 
@@ -98,7 +98,7 @@ void queries_finish(struct open_request *request, int64_t unix_us)
 {
 	struct assembler *assembler = request->assembler;
 
-	roll_up(request, unix_us);
+	queries_roll_up(request, unix_us);
 	for (const struct repeat *repeat = request->repeats; repeat; repeat = repeat->hh.next) {
 		struct finding finding = {
 			.kind = assembler->texts.n_plus_one,
@@ -111,7 +111,7 @@ void queries_finish(struct open_request *request, int64_t unix_us)
 
 		if (repeat->count >= N_PLUS_ONE_REPEATS)
 			batch_count_finding(writer_batch(assembler->config.writer), unix_us,
-			                    open_request_series(request), &finding);
+			                    open_request_series(request, repeat->total.stack), &finding);
 	}
 }
 

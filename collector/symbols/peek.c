@@ -7,8 +7,6 @@
 #include "collector/discover/procfs.h"
 #include "common/clock.h"
 
-#define PAGE_BYTES 4096
-
 /* The reader's functions take no context, so one peek runs at a time. */
 static struct peek current;
 static struct scratch only_scratch;
@@ -34,13 +32,9 @@ READER_INLINE long read_user(void *buffer, __u32 size, __u64 address)
 
 READER_INLINE long read_user_string(void *buffer, __u32 size, __u64 address)
 {
-	__u32 in_page = PAGE_BYTES - address % PAGE_BYTES;
-	bool read = size && read_user(buffer, size, address) == 0;
-
-	/* The string may end just before an unmapped page. */
-	if (!read && in_page < size)
-		read = read_user(buffer, in_page, address) == 0;
-	return read ? (long)strnlen(buffer, size - 1) + 1 : -1;
+	if (!size || process_read_string(current.pid, address, buffer, size) < 0)
+		return -1;
+	return (long)strlen(buffer) + 1;
 }
 
 READER_INLINE long send_definition(void *record, __u64 size, bool urgent)

@@ -92,6 +92,8 @@ void describe_build(void)
 	FIELD(sg_script, offsetof(sapi_globals_struct, request_info.request_uri));
 	FIELD(sg_status, offsetof(sapi_globals_struct, sapi_headers.http_response_code));
 	FIELD(sg_request_time, offsetof(sapi_globals_struct, global_request_time));
+	FIELD(sg_argument_count, offsetof(sapi_globals_struct, request_info.argc));
+	FIELD(sg_arguments, offsetof(sapi_globals_struct, request_info.argv));
 	FIELD(pg_error_type, offsetof(struct _php_core_globals, last_error_type));
 	FIELD(pg_error_message, offsetof(struct _php_core_globals, last_error_message));
 	FIELD(pg_error_file, offsetof(struct _php_core_globals, last_error_file));

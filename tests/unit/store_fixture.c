@@ -190,13 +190,13 @@ void fixture_add_span(struct request *request, struct text *statement, struct st
 
 void fixture_count(struct fixture *fixture, struct request *request)
 {
-	batch_count_request(fixture->batch, request, false);
+	batch_count_request(fixture->batch, request);
 	request_free(request);
 }
 
 void fixture_keep(struct fixture *fixture, struct request *request)
 {
-	batch_count_request(fixture->batch, request, true);
+	batch_count_request(fixture->batch, request);
 	batch_keep_request(fixture->batch, request);
 }
 

@@ -1,0 +1,77 @@
+#include "collector/discover/script.h"
+
+#include <string.h>
+
+#include "collector/naming/commands.h"
+#include "common/memory.h"
+
+static uint64_t read_pointer(pid_t pid, uint64_t address)
+{
+	uint64_t pointer = 0;
+
+	process_read_memory(pid, address, &pointer, sizeof(pointer));
+	return pointer;
+}
+
+/* NULL until it is set. */
+static struct text *read_name(const struct process *process)
+{
+	const struct image *image = process->image;
+	uint64_t arguments =
+		read_pointer(process->pid, image->php.sapi_globals + image->build.layout.sg_arguments);
+	char path[NAME_BYTES_MAX];
+
+	if (process_read_string(process->pid, read_pointer(process->pid, arguments), path, sizeof(path)) < 0)
+		return NULL;
+	return script_name(path);
+}
+
+static bool is_running(const struct process *process)
+{
+	const struct image *image = process->image;
+	uint8_t active = 0;
+
+	process_read_memory(process->pid, image->php.executor_globals + image->build.layout.eg_active,
+	                    &active, sizeof(active));
+	return active;
+}
+
+/* The kernel programs take it on as soon as they see it run PHP code. */
+static void offer(struct attacher *attacher, struct process *process)
+{
+	process->trapped = true;
+	process->adoptee = programs_add_adoptee(attacher->programs, process->pid, &process->image->php) == 0;
+	if (!process->adoptee)
+		attacher->losses->counts[LOSS_threads_full]++;
+}
+
+enum process_step script_attach(struct attacher *attacher, struct process *process)
+{
+	struct image *image = process->image;
+	char sapi[16];
+
+	/* The same executable is also a web server, and names itself early in its start. */
+	if (process_read_string(process->pid, read_pointer(process->pid, image->php.sapi_module), sapi,
+	                        sizeof(sapi)) < 0)
+		return PROCESS_WAITING;
+	if (strcmp(sapi, "cli") != 0) {
+		snprintf(image->build.obstacle, sizeof(image->build.obstacle), "php -S cannot be watched");
+		return PROCESS_DONE;
+	}
+
+	bool offered_late = !process->trapped;
+	if (!process->trapped)
+		offer(attacher, process);
+	if (image->settled)
+		return PROCESS_DONE;
+
+	bool running = is_running(process);
+	bool probed_late = image_survey(attacher, image, process->pid, running);
+	if (!running)
+		return PROCESS_WAITING;
+	if ((offered_late || probed_late) && !process->predates_us)
+		attacher->losses->counts[LOSS_late_attach]++;
+	if (!image->script)
+		image->script = read_name(process);
+	return PROCESS_DONE;
+}

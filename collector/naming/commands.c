@@ -1,0 +1,152 @@
+#include "collector/naming/commands.h"
+
+#include <string.h>
+
+#include "common/memory.h"
+
+#define LETTERS "abcdefghijklmnopqrstuvwxyz"
+#define SUBCOMMAND_BYTES_MAX 48
+
+/* Programs whose first word is always a subcommand. */
+static const char *const consoles[] = {
+	"artisan", "cake", "cake.php", "composer", "composer.phar", "console",     "craft", "drush", "hyperf",
+	"magento", "occ",  "please",   "spark",    "typo3",         "wp-cli.phar", "wp",    "yii",
+};
+
+static const char *file_name(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash && slash[1] ? slash + 1 : path;
+}
+
+struct text *script_name(const char *path)
+{
+	return text_from(path[0] ? file_name(path) : "php");
+}
+
+static bool is_console(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_LENGTH(consoles); i++) {
+		if (strcmp(name, consoles[i]) == 0)
+			return true;
+	}
+	return false;
+}
+
+static bool is_subcommand(const char *word, bool of_console)
+{
+	size_t length = strlen(word);
+
+	if (length > SUBCOMMAND_BYTES_MAX || !strspn(word, LETTERS))
+		return false;
+	if (of_console)
+		return strspn(word, LETTERS "0123456789-_:/") == length;
+	return strspn(word, LETTERS "-:") == length && strchr(word, ':') && word[length - 1] != ':';
+}
+
+struct text *command_name(const char *const *arguments, size_t count)
+{
+	CLEANUP(text_unrefp) struct text *script = script_name(count ? arguments[0] : "");
+	size_t at = 1;
+
+	/* Any other option may take the next word as its value. */
+	while (at < count && strncmp(arguments[at], "--", 2) == 0 && strchr(arguments[at], '='))
+		at++;
+	if (at >= count || !is_subcommand(arguments[at], is_console(script->chars)))
+		return TAKE(script);
+
+	CLEANUP(freep) char *name = memory_printf("%s %s", script->chars, arguments[at]);
+	return text_from(name);
+}
+
+/* How a framework's worker shows in a stack, from the outside in. */
+static const struct queue {
+	const char *own_prefix;
+	const char *loops[2];
+	const char *takes_job;
+	/* Past its middleware, which has methods of the same names as a job. */
+	const char *calls_job[2];
+} queues[] = {
+	{
+		"Illuminate\\",
+		{"Illuminate\\Queue\\Worker::daemon", "Illuminate\\Queue\\Worker::runNextJob"},
+		"Illuminate\\Queue\\Worker::runJob",
+		{"Illuminate\\Bus\\Dispatcher::dispatchNow", "Illuminate\\Queue\\Jobs\\Job::fire"},
+	},
+	{
+		"Symfony\\",
+		{"Symfony\\Component\\Messenger\\Worker::run"},
+		"Symfony\\Component\\Messenger\\Worker::handleMessage",
+		{"Symfony\\Component\\Messenger\\Middleware\\HandleMessageMiddleware::handle"},
+	},
+};
+
+/* The outermost frame of that function inside the frame `within`; -1 if there is none. */
+static int find_frame(const struct stack *stack, int within, const char *function)
+{
+	for (int at = within - 1; function && at >= 0; at--) {
+		if (strcmp(stack->frames[at].function->chars, function) == 0)
+			return at;
+	}
+	return -1;
+}
+
+static int find_either(const struct stack *stack, int within, const char *const functions[2])
+{
+	int at = find_frame(stack, within, functions[0]);
+
+	return at >= 0 ? at : find_frame(stack, within, functions[1]);
+}
+
+static bool is_own(const struct queue *queue, const char *function)
+{
+	return strncmp(function, queue->own_prefix, strlen(queue->own_prefix)) == 0;
+}
+
+static bool is_handler(const char *method)
+{
+	return strcmp(method, "::handle") == 0 || strcmp(method, "::__invoke") == 0 ||
+	       strcmp(method, "::fire") == 0;
+}
+
+/* The application's handler; failing that the framework's own, as for a queued mail. */
+static struct work job_within(const struct queue *queue, const struct stack *stack, int caller)
+{
+	struct work work = {.kind = WORK_COMMAND};
+
+	for (int at = caller - 1; at >= 0; at--) {
+		const char *function = stack->frames[at].function->chars;
+		const char *method = strstr(function, "::");
+		/* Symfony calls a handler's method directly, whatever its name. */
+		bool called_directly =
+			strstr(stack->frames[at + 1].function->chars, "\\HandleMessageMiddleware::");
+
+		if (!method || function[0] == '{' || !stack->frames[at].file)
+			continue;
+		if (!is_own(queue, function) && (is_handler(method) || called_directly))
+			return (struct work){WORK_JOB, function, method - function};
+		if (work.kind == WORK_COMMAND && is_handler(method))
+			work = (struct work){WORK_JOB, function, method - function};
+	}
+	return work;
+}
+
+struct work work_of(const struct stack *stack)
+{
+	const char *outermost = stack->frames[stack->depth - 1].function->chars;
+
+	if (strcmp(outermost, FRAME_TRUNCATED) == 0 || strcmp(outermost, FRAME_UNKNOWN) == 0)
+		return (struct work){.kind = WORK_UNKNOWN};
+
+	for (const struct queue *queue = queues; queue < queues + ARRAY_LENGTH(queues); queue++) {
+		int loop = find_either(stack, (int)stack->depth, queue->loops);
+		int job = find_frame(stack, loop, queue->takes_job);
+
+		if (job >= 0)
+			return job_within(queue, stack, find_either(stack, job, queue->calls_job));
+		if (loop >= 0)
+			return (struct work){.kind = WORK_IDLE};
+	}
+	return (struct work){.kind = WORK_COMMAND};
+}
