@@ -11,21 +11,25 @@ test:
 test-e2e: all node_modules/.package-lock.json
 	PHPAPM_BUILD='$(BUILD)' $(PYTHON) -m pytest tests/e2e $(PYTEST_FLAGS)
 
+# Downloads and builds that tests need. They outlive `make clean` if this names a folder outside the build.
+PHPAPM_CACHE ?= $(BUILD)/cache
+
 # The Debian releases whose kernels to boot. Bullseye has Linux 5.10, the oldest that phpapm supports.
 GUEST_KERNELS ?= bullseye
 
 test-guest:
 	@$(INSTALL_PACKAGES) build demo guest
 	@$(MAKE) --no-print-directory all
-	@set -e; for suite in $(GUEST_KERNELS); do \
-		$(MAKE) --no-print-directory --silent $(BUILD)/cache/$$suite/initrd; \
-		tests/guest/boot.sh $(BUILD)/cache/$$suite env PHPAPM_BUILD='$(BUILD)' STACK_TIMEOUT_S=180 \
+	@set -e; for kernel in $(GUEST_KERNELS:%=$(PHPAPM_CACHE)/linux-%-amd64); do \
+		$(MAKE) --no-print-directory --silent $$kernel/initrd; \
+		tests/guest/boot.sh $$kernel env PHPAPM_BUILD='$(BUILD)' STACK_TIMEOUT_S=180 \
 			$(PYTHON) -B -m pytest -p no:cacheprovider -v tests/guest $(PYTEST_FLAGS); \
 	done
 
-.PRECIOUS: $(BUILD)/cache/%/vmlinuz
-$(BUILD)/cache/%/vmlinuz:
-	tests/guest/fetch-kernel.sh $* $(@D)
+# The stem is SUITE-ARCHITECTURE.
+.PRECIOUS: $(PHPAPM_CACHE)/linux-%/vmlinuz
+$(PHPAPM_CACHE)/linux-%/vmlinuz:
+	tests/guest/fetch-kernel.sh $(subst -, ,$*) $(@D)
 
-$(BUILD)/cache/%/initrd: $(BUILD)/cache/%/vmlinuz tests/guest/make-initrd.sh tests/guest/init.sh
+$(PHPAPM_CACHE)/linux-%/initrd: $(PHPAPM_CACHE)/linux-%/vmlinuz tests/guest/make-initrd.sh tests/guest/init.sh
 	tests/guest/make-initrd.sh $(@D)

@@ -42,7 +42,8 @@ READER_STEP __u64 hash_content(__u32 slot, __u64 address, __u64 length)
 	return hash;
 }
 
-READER_STEP __u64 string_id(__u32 slot, __u64 string)
+/* Inline, since the verifier allows only eight nested calls and this ends the longest chain. */
+READER_INLINE __u64 string_id(__u32 slot, __u64 string)
 {
 	struct php_string_header header;
 

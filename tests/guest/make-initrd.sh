@@ -12,7 +12,7 @@ release=$(basename "$FOLDER"/lib/modules/*)
 image=$(mktemp -d)
 trap 'rm -rf "$image"' EXIT
 mkdir "$image"/{bin,host,modules}
-cp /bin/busybox "$image/bin"
+cp "$FOLDER/busybox" "$image/bin"
 install -m 755 "$(dirname "$0")/init.sh" "$image/init"
 
 # depmod complains about the modules whose dependencies were not unpacked.
