@@ -62,6 +62,8 @@ int api_profile(struct call *call)
 	document.kind = wall ? PROFILE_WALL : PROFILE_CPU;
 	/* Not every format has a place for this. */
 	http_reply_header(call->reply, "Phpapm-Lossy", document.lossy ? "true" : "false");
+	if (format->security_policy)
+		http_reply_header(call->reply, "Content-Security-Policy", format->security_policy);
 	format->write(call_output(call, format->content_type), &document);
 	return 0;
 }
