@@ -1,11 +1,13 @@
-# `make demo` runs until Ctrl-C, or for DURATION seconds. `make bench` measures the collector's cost.
+# `make demo` runs until Ctrl-C, or for DURATION seconds, with FAULTS switched on.
+# `make bench` measures the collector's cost.
 
 .PHONY: demo bench
 
 demo:
 	@$(INSTALL_PACKAGES) build demo
 	@$(MAKE) --no-print-directory --silent all
-	@PHPAPM_BUILD='$(BUILD)' exec $(PYTHON) -B -m bench.demo $(if $(DURATION),--duration '$(DURATION)')
+	@PHPAPM_BUILD='$(BUILD)' exec $(PYTHON) -B -m bench.demo $(if $(DURATION),--duration '$(DURATION)') \
+		--faults '$(FAULTS)'
 
 bench:
 	@$(INSTALL_PACKAGES) build demo wordpress

@@ -52,3 +52,8 @@ CREATE TABLE reviews (
     stars INT NOT NULL
 );
 INSERT INTO reviews SELECT seq, 1 + seq * 7 % 425, 1 + seq * seq % 7 % 5 FROM seq_1_to_9000;
+
+-- These views sleep, to be as slow as a large table without loading the machine.
+CREATE VIEW pause AS SELECT SLEEP(0.15) AS slept;
+CREATE VIEW bestsellers AS SELECT id AS product_id, 1 + id * 37 % 425 AS place FROM products, pause;
+CREATE VIEW monthly_sales AS SELECT seq AS month, seq * 731 AS cents FROM seq_1_to_12, pause;

@@ -14,14 +14,16 @@ from .client import Response, fetch
 from .collector import PHPAPM, Collector
 from .fpm import Fpm
 from .mariadb import MariaDB
+from .redis import Redis
 from .service import REPOSITORY, Service, StackError, free_port, wait_until
-from .shop import start_shop
+from .shop import FAULTS, Shop, start_shop
 from .site import Site, start_site
 from .stack import Stack, exit_on_signals
+from .upstream import Upstream
 from .wordpress import start_wordpress
 
 __all__ = [
-    "Api", "Collector", "Fpm", "MariaDB", "PHPAPM", "REPOSITORY", "Response", "Service", "Site", "Stack",
-    "StackError", "exit_on_signals", "fetch", "free_port", "start_shop", "start_site", "start_wordpress",
-    "wait_until",
+    "Api", "Collector", "FAULTS", "Fpm", "MariaDB", "PHPAPM", "REPOSITORY", "Redis", "Response", "Service",
+    "Shop", "Site", "Stack", "StackError", "Upstream", "exit_on_signals", "fetch", "free_port", "start_shop",
+    "start_site", "start_wordpress", "wait_until",
 ]

@@ -1,13 +1,18 @@
 """The demo shop of bench/shop."""
 
+import contextlib
 import random
-from typing import Any
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Iterator
 
 from .client import Response
 from .mariadb import MariaDB
+from .redis import Redis
 from .service import REPOSITORY
 from .site import Site, start_site
 from .stack import Stack
+from .upstream import Upstream
 
 SOURCE = REPOSITORY / "bench" / "shop"
 
@@ -26,10 +31,88 @@ VISITS = {
 }
 
 
-def start_shop(stack: Stack, mariadb: MariaDB, **fpm_settings: Any) -> Site:
+@dataclass(frozen=True)
+class Fault:
+    """What a fault slows down, and where phpapm should point."""
+
+    endpoint: str
+    kind: str  # The part of the time budget that grows.
+    function: str
+    file: str
+    code: str  # On the one line that takes the time.
+
+    @property
+    def line(self) -> int:
+        lines = (SOURCE / self.file).read_text().splitlines()
+        return next(number for number, text in enumerate(lines, 1) if self.code in text)
+
+
+FAULTS = {
+    "slow-query": Fault(
+        "GET /products/{id}", "db", r"App\Model\Product::salesRank", "src/Model/Product.php", "Bestseller::"
+    ),
+    "cpu-regression": Fault(
+        "GET /api/stock/{id}",
+        "cpu",
+        r"App\Inventory\Forecast::simulateDemand",
+        "src/Inventory/Forecast.php",
+        "$seed = (",
+    ),
+    "slow-upstream": Fault(
+        "POST /checkout/{id}", "http", r"App\Payment\Gateway::send", "src/Payment/Gateway.php", "curl_exec("
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Shop(Site):
+    provider: Upstream
+    faults: Path  # Has a file for each fault that is on.
+
+    def has_fault(self, name: str) -> bool:
+        return (self.faults / name).exists()
+
+    def set_fault(self, name: str, on: bool) -> None:
+        """Holds from the next request on."""
+        if name not in FAULTS:
+            raise ValueError(f"{name} is not one of the faults: {', '.join(FAULTS)}")
+        if on:
+            (self.faults / name).touch()
+        else:
+            (self.faults / name).unlink(missing_ok=True)
+
+    @contextlib.contextmanager
+    def fault(self, name: str) -> Iterator[Fault]:
+        self.set_fault(name, True)
+        try:
+            yield FAULTS[name]
+        finally:
+            self.set_fault(name, False)
+
+    def call(self, endpoint: str, number: int = 1) -> Response:
+        """One request to an endpoint, with that number as its id."""
+        method, path = endpoint.replace("{id}", str(number)).split()
+        return self.post(path) if method == "POST" else self.get(path)
+
+
+def start_shop(stack: Stack, mariadb: MariaDB, **fpm_settings: Any) -> Shop:
     database = mariadb.create_database("shop", (SOURCE / "schema.sql").read_text())
-    root = stack.copy(SOURCE) / "public"
-    return start_site(stack, root, name="shop", environment=database.environment, **fpm_settings)
+    copy = stack.copy(SOURCE)
+    faults = stack.folder("faults")
+    provider = stack.start(Upstream, copy / "provider" / "index.php", {"SHOP_FAULTS": str(faults)})
+    environment = {
+        **database.environment,
+        "SHOP_FAULTS": str(faults),
+        "SHOP_LEDGER": str(copy / "schema.sql"),  # Any file can be locked.
+        "PROVIDER_URL": f"http://{provider.address}",
+        "REDIS_PORT": str(stack.start(Redis).port),
+    }
+    extensions = ["curl", "igbinary", "redis", *fpm_settings.pop("extra_extensions", ())]
+    site = start_site(
+        stack, copy / "public", name="shop", environment=environment, extra_extensions=extensions,
+        **fpm_settings,
+    )
+    return Shop(site.root, site.fpm, site.nginx, provider, faults)
 
 
 def visit(shop: Site, chance: random.Random) -> Response:

@@ -1,5 +1,11 @@
 """The demo shop shows what it was built to show."""
 
+import pytest
+
+from bench.stack import FAULTS
+
+TIMES = 6
+
 
 def test_the_ranking_has_every_endpoint_and_only_checkout_fails(shop):
     endpoints = shop.api.rows("endpoints")
@@ -28,3 +34,32 @@ def test_recommendations_spend_their_time_scoring(shop):
 
     assert any(r"App\Recommendation\Similarity::between" in stack for stack in stacks)
     assert not any(r"App\Controller\OrderController::show" in stack for stack in stacks)
+
+
+def measure(shop, fault):
+    """Calls the fault's endpoint, and returns those requests and the usual time of the fault's kind."""
+    api = shop.api
+    earlier = {row["id"] for row in api.rows("requests", endpoint=fault.endpoint)}
+    for _ in range(TIMES):
+        assert shop.site.call(fault.endpoint).status == 200
+    total = len(earlier) + TIMES
+    rows = api.wait_for_rows("requests", lambda rows: len(rows) == total, endpoint=fault.endpoint)
+    requests = [api.request(row["id"]) for row in rows if row["id"] not in earlier]
+    return requests, sorted(request["time_us"][fault.kind] for request in requests)[TIMES // 2]
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_a_fault_shows_at_its_place_while_it_is_on(shop, name):
+    with shop.site.fault(name) as fault:
+        requests, with_us = measure(shop, fault)
+    _, without_us = measure(shop, fault)
+
+    assert with_us > 5 * without_us
+    if fault.kind == "cpu":
+        [(heaviest, _)] = shop.api.stacks(endpoint=fault.endpoint).most_common(1)
+        assert heaviest[-1] == fault.function
+    else:
+        spans = [span for span in requests[0]["spans"] if span["kind"] == fault.kind]
+        longest = max(spans, key=lambda span: span["duration_us"])
+        places = [(frame["function"], frame["line"]) for frame in longest["stack"]]
+        assert (fault.function, fault.line) in places

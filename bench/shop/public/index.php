@@ -2,7 +2,7 @@
 
 declare(strict_types=1);
 
-use App\Controller\{CatalogController, CheckoutController, OrderController, StockController};
+use App\Controller\{AccountingController, CatalogController, CheckoutController, OrderController, StockController};
 use Lattice\Database\{Connection, Model};
 use Lattice\Http\{ErrorMiddleware, Kernel, Request, Router, SecurityHeadersMiddleware};
 use Lattice\View\Renderer;
@@ -19,6 +19,8 @@ $router->add('GET', '/products/{id}/recommendations', CatalogController::class, 
 $router->add('GET', '/orders/{id}', OrderController::class, 'show');
 $router->add('GET', '/api/stock/{id}', StockController::class, 'show');
 $router->add('POST', '/checkout/{id}', CheckoutController::class, 'pay');
+$router->add('GET', '/reports/sales', AccountingController::class, 'report');
+$router->add('GET', '/invoices/{id}', AccountingController::class, 'invoice');
 
 $kernel = new Kernel($router, $views, [new SecurityHeadersMiddleware(), new ErrorMiddleware()]);
 $kernel->handle(Request::fromGlobals())->send();

@@ -4,6 +4,7 @@ declare(strict_types=1);
 
 namespace App\Controller;
 
+use App\{Faults, Visits};
 use App\Model\Product;
 use App\Recommendation\{Recommender, Similarity};
 use Lattice\Http\{Controller, Response};
@@ -18,7 +19,12 @@ final class CatalogController extends Controller
     public function show(int $id): Response
     {
         $product = Product::find($id);
-        return $this->page($product->name, 'product', ['product' => $product, 'rating' => $product->rating()]);
+        return $this->page($product->name, 'product', [
+            'product' => $product,
+            'rating' => $product->rating(),
+            'views' => (new Visits())->count("product-$id"),
+            'rank' => Faults::has('slow-query') ? $product->salesRank() : null,
+        ]);
     }
 
     /** Bound by the CPU: scores the whole catalog on every request, in about 37,000 calls. */

@@ -4,6 +4,7 @@ declare(strict_types=1);
 
 namespace App\Controller;
 
+use App\Accounting\Ledger;
 use App\Model\Order;
 use App\Payment\Gateway;
 use Lattice\Http\{Controller, Response};
@@ -15,7 +16,7 @@ final class CheckoutController extends Controller
     {
         $order = Order::find($id);
         $receipt = (new Gateway())->charge($order);
-        $order->markPaid();
+        (new Ledger())->locked($order->markPaid(...));
         return Response::json(['receipt' => $receipt]);
     }
 }

@@ -4,6 +4,7 @@ declare(strict_types=1);
 
 namespace App\Controller;
 
+use App\Inventory\Forecast;
 use App\Model\Product;
 use Lattice\Http\{Controller, Response};
 
@@ -11,6 +12,8 @@ final class StockController extends Controller
 {
     public function show(int $id): Response
     {
-        return Response::json(['id' => $id, 'stock' => Product::find($id)->stock]);
+        $product = Product::find($id);
+        $daysLeft = (new Forecast())->daysLeft($product);
+        return Response::json(['id' => $id, 'stock' => $product->stock, 'days_left' => $daysLeft]);
     }
 }

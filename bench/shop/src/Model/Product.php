@@ -20,4 +20,9 @@ final class Product extends Model
     {
         return Review::query()->where('product_id', $this->id)->average('stars');
     }
+
+    public function salesRank(): int
+    {
+        return Bestseller::query()->where('product_id', $this->id)->get()[0]->place;
+    }
 }

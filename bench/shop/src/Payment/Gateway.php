@@ -6,17 +6,30 @@ namespace App\Payment;
 
 use App\Model\Order;
 
-/** Plays a payment provider that is slow and often down. */
 final class Gateway
 {
-    private const ROUND_TRIP_US = 15_000;
+    private const ATTEMPTS = 2;
+    private const BACKOFF_US = 15_000;
 
     public function charge(Order $order): string
     {
-        usleep(self::ROUND_TRIP_US);
-        if ($order->id % 3 === 0) {
-            throw new GatewayUnavailable("No answer for order $order->id");
+        for ($attempt = 1; ($receipt = $this->send($order)) === null; $attempt++) {
+            if ($attempt === self::ATTEMPTS) {
+                throw new GatewayUnavailable("No answer for order $order->id");
+            }
+            usleep(self::BACKOFF_US);
         }
-        return bin2hex(random_bytes(8));
+        return $receipt;
+    }
+
+    private function send(Order $order): ?string
+    {
+        $curl = curl_init(getenv('PROVIDER_URL') . '/charges');
+        curl_setopt_array($curl, [
+            CURLOPT_POSTFIELDS => "order=$order->id",
+            CURLOPT_RETURNTRANSFER => true,
+            CURLOPT_FAILONERROR => true,
+        ]);
+        return curl_exec($curl) ?: null;
     }
 }
