@@ -8,10 +8,14 @@ static const struct subcommand {
 	const char *name;
 	enum command command;
 	int (*run)(struct options *options);
+	const char *usage;
 	const char *help;
 } subcommands[] = {
-	{"run", COMMAND_RUN, command_run, "Watch PHP, store what is seen, and serve the UI (needs root)"},
-	{"serve", COMMAND_SERVE, command_serve, "Serve the UI alone, over a database file"},
+	{"run", COMMAND_RUN, command_run, "[FLAGS]",
+         "Watch PHP, store what is seen, and serve the UI (needs root)"},
+	{"serve", COMMAND_SERVE, command_serve, "[FLAGS]", "Serve the UI alone, over a database file"},
+	{"record", COMMAND_RECORD, command_record, "[FLAGS] (--pid PID | -- COMMAND...)",
+         "Write one profile of a command or a process to a file (needs root)"},
 };
 
 static void print_help(FILE *stream)
@@ -32,12 +36,15 @@ static int run(const struct subcommand *subcommand, int count, char **arguments)
 
 	if (options_parse(subcommand->command, count, arguments, &options) < 0)
 		return EXIT_USAGE;
-	if (!options.help)
-		return subcommand->run(&options) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+	if (options.help) {
+		printf("Usage: phpapm %s %s\n\n%s.\n\n", subcommand->name, subcommand->usage,
+		       subcommand->help);
+		options_print_help(subcommand->command);
+		return EXIT_SUCCESS;
+	}
 
-	printf("Usage: phpapm %s [FLAGS]\n\n%s.\n\n", subcommand->name, subcommand->help);
-	options_print_help(subcommand->command);
-	return EXIT_SUCCESS;
+	int status = subcommand->run(&options);
+	return status < 0 ? EXIT_FAILURE : status;
 }
 
 int main(int count, char **arguments)

@@ -3,6 +3,7 @@
 
 #include "cli/listen.h"
 #include "collector/collector.h"
+#include "ui/formats/profile.h"
 
 #define EXIT_USAGE 2
 
@@ -10,10 +11,20 @@
 enum command {
 	COMMAND_RUN = 1,
 	COMMAND_SERVE = 2,
+	COMMAND_RECORD = 4,
+};
+
+struct record_options {
+	const char *path; /* NULL for a new file in this folder */
+	const struct profile_format *format;
+	enum profile_kind kind;
+	int64_t duration_ns; /* 0: until the process ends */
+	char **command;      /* NULL with --pid */
 };
 
 struct options {
 	struct collector_config collector;
+	struct record_options record;
 	struct listen_address listen;
 	const char *token_file;
 	bool no_auth;

@@ -1,19 +1,14 @@
 #include <errno.h>
 #include <fcntl.h>
-#include <malloc.h>
 #include <signal.h>
 #include <spawn.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include "cli/commands.h"
 #include "cli/token.h"
 #include "common/log.h"
 #include "common/memory.h"
-
-#define MMAP_THRESHOLD_BYTES (256 << 10)
-#define MALLOC_ARENAS 2
 
 /* The HTTP process is this same program, started afresh so that it shares no memory with the collector. */
 struct server_child {
@@ -92,23 +87,6 @@ static int start_server(void *context)
 	return link[0];
 }
 
-static void fit_process(void)
-{
-	struct rlimit files;
-
-	/* Each worker takes up to five descriptors. */
-	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-		files.rlim_cur = files.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &files);
-	}
-	/* A core dump would put raw URLs and SQL on the disk. */
-	setrlimit(RLIMIT_CORE, &(struct rlimit){0});
-	/* Left to itself, glibc keeps large blocks for reuse, and gives each thread a heap. */
-	mallopt(M_MMAP_THRESHOLD, MMAP_THRESHOLD_BYTES);
-	mallopt(M_ARENA_MAX, MALLOC_ARENAS);
-	signal(SIGPIPE, SIG_IGN);
-}
-
 int command_run(struct options *options)
 {
 	CLEANUP(freep) char *token = NULL;
@@ -123,8 +101,6 @@ int command_run(struct options *options)
 
 	CLEANUP(stop_server) struct server_child child = {.options = options, .listen_fd = listen_fd};
 	struct collector_config config = options->collector;
-	config.start_server = start_server;
-	config.server_context = &child;
-	fit_process();
+	config.hooks = (struct collector_hooks){.context = &child, .start_server = start_server};
 	return collector_run(&config);
 }

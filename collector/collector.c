@@ -2,12 +2,12 @@
 
 #include <errno.h>
 #include <malloc.h>
-#include <signal.h>
-#include <string.h>
+#include <sys/param.h>
 #include <sys/signalfd.h>
 
 #include "collector/output/link_end.h"
 #include "collector/output/pools.h"
+#include "collector/own_process.h"
 #include "common/clock.h"
 #include "common/log.h"
 #include "common/memory.h"
@@ -15,6 +15,8 @@
 /* With the time that a write takes, a request is in the store within a second of its end. */
 #define FLUSH_NS (500 * NS_PER_MS)
 #define FLUSHES_PER_SECOND 2
+/* Enough for a full ring. Under load it is never empty. */
+#define LAST_READS_MAX 32
 
 struct collector {
 	const struct collector_config *config;
@@ -61,52 +63,51 @@ static void restore_route(void *namer, const char *service, const char *pattern)
 
 static int start_server(struct collector *collector)
 {
-	int fd = collector->config->start_server(collector->config->server_context);
+	const struct collector_hooks *hooks = &collector->config->hooks;
 
+	if (!hooks->start_server)
+		return 0;
+
+	int fd = hooks->start_server(hooks->context);
 	if (fd < 0)
 		return fd;
 	collector->link = link_end_new(fd);
 	return 0;
 }
 
-/* Before any thread starts, so that all of them leave these signals to the descriptor. */
-static int catch_signals(struct collector *collector)
+static int open_store(struct collector *collector)
 {
-	struct sigaction hangup;
-	sigset_t signals;
+	const struct collector_config *config = collector->config;
+	int error = store_open_writer(config->db_path, &config->limits, &collector->store);
 
-	sigemptyset(&signals);
-	sigaddset(&signals, SIGINT);
-	sigaddset(&signals, SIGTERM);
-	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
-		sigaddset(&signals, SIGHUP);
-	sigprocmask(SIG_BLOCK, &signals, NULL);
-	collector->signal_fd = signalfd(-1, &signals, SFD_CLOEXEC);
-	return collector->signal_fd < 0 ? log_failure(-errno, "cannot catch signals (%s)", strerror(errno))
-	                                : 0;
+	if (error)
+		return error;
+	store_each_route(collector->store, restore_route, collector->namer);
+	return writer_start(collector->store, &collector->losses, &collector->writer);
 }
 
 /* The database comes last, so that no file is made by a start that fails for another reason. */
 static int set_up(struct collector *collector)
 {
 	const struct collector_config *config = collector->config;
-	int error = catch_signals(collector);
 
-	if (!error)
-		error = programs_load(&collector->programs);
+	own_process_fit();
+	collector->signal_fd = own_process_catch_signals();
+
+	int error = collector->signal_fd < 0 ? collector->signal_fd : programs_load(&collector->programs);
 	if (!error)
 		error = cpus_open(programs_fds(collector->programs), config->hz, &collector->cpus);
 	if (!error)
 		error = targets_open(&config->targets, collector->programs, collector->cpus,
 		                     &collector->losses, &collector->targets);
-	if (!error)
-		error = store_open_writer(config->db_path, &config->limits, &collector->store);
 	if (error)
 		return error;
 
 	collector->namer = endpoint_namer_new(&config->endpoints, remember_route, collector);
-	store_each_route(collector->store, restore_route, collector->namer);
-	error = writer_start(collector->store, &collector->losses, &collector->writer);
+	if (config->hooks.take_batch)
+		collector->writer = writer_new_direct(config->hooks.take_batch, config->hooks.context);
+	else
+		error = open_store(collector);
 	if (error)
 		return error;
 
@@ -159,12 +160,16 @@ static void store_pool(void *writer, struct text *service, const struct pool_rea
 
 static void each_second(struct collector *collector)
 {
+	const struct collector_hooks *hooks = &collector->config->hooks;
+
 	if (cpus_refresh(collector->cpus))
 		targets_scan(collector->targets);
 	/* A dying worker's last record may follow the news of its exit by a moment. */
 	targets_tidy(collector->targets, collector->drained_ns - FLUSH_NS);
 	assembler_tidy(collector->assembler);
 	pools_read(collector->targets, collector->assembler, store_pool, collector->writer);
+	if (hooks->take_target)
+		targets_each(collector->targets, hooks->take_target, hooks->context);
 	if (!collector->link)
 		start_server(collector);
 }
@@ -193,19 +198,25 @@ static void run(struct collector *collector)
 {
 	enum {
 		SIGNALS,
+		STOP,
 		LINK,
 		RING,
 		PROCESSES,
 		SOURCE_COUNT
 	};
+	const struct collector_config *config = collector->config;
 	int64_t flush_ns = clock_monotonic_ns() + FLUSH_NS;
+	int64_t end_ns = config->duration_ns ? clock_monotonic_ns() + config->duration_ns : INT64_MAX;
 	struct pollfd sources[SOURCE_COUNT] = {
 		[SIGNALS] = {.fd = collector->signal_fd, .events = POLLIN},
+		[STOP] = {.fd = config->hooks.stop_fd ? *config->hooks.stop_fd : -1, .events = POLLIN},
 		[RING] = {.fd = programs_ring_fd(collector->programs), .events = POLLIN},
 		[PROCESSES] = {.fd = cpus_fd(collector->cpus), .events = POLLIN},
 	};
 
-	while (!sources[SIGNALS].revents) {
+	if (config->hooks.started)
+		config->hooks.started(config->hooks.context);
+	while (!sources[SIGNALS].revents && !sources[STOP].revents && clock_monotonic_ns() < end_ns) {
 		targets_update(collector->targets);
 
 		bool drained = drain(collector);
@@ -216,14 +227,25 @@ static void run(struct collector *collector)
 			flush_ns = clock_monotonic_ns() + FLUSH_NS;
 		}
 
-		int64_t due_ns = targets_due_ns(collector->targets);
-		int64_t wait_ns = (due_ns < flush_ns ? due_ns : flush_ns) - clock_monotonic_ns();
+		int64_t due_ns = MIN(targets_due_ns(collector->targets), MIN(flush_ns, end_ns));
+		int64_t wait_ns = due_ns - clock_monotonic_ns();
 		sources[LINK] = collector->link ? link_end_poll(collector->link) : (struct pollfd){.fd = -1};
 		ppoll(sources, SOURCE_COUNT,
 		      &(struct timespec){.tv_nsec = drained && wait_ns > 0 ? wait_ns : 0}, NULL);
 	}
-	drain(collector);
+}
+
+static void finish(struct collector *collector)
+{
+	struct signalfd_siginfo answered;
+
+	while (read(collector->signal_fd, &answered, sizeof(answered)) > 0)
+		continue;
+	for (int round = 0; round < LAST_READS_MAX && !drain(collector); round++)
+		continue;
 	assembler_flush_scripts(collector->assembler, collector->drained_ns, true);
+	if (collector->config->hooks.take_batch)
+		assembler_flush_profiles(collector->assembler);
 	store_losses(collector);
 }
 
@@ -233,7 +255,9 @@ int collector_run(const struct collector_config *config)
 	struct collector collector = {.config = config, .signal_fd = -1, .started_ns = clock_monotonic_ns()};
 	int error = set_up(&collector);
 
-	if (!error)
-		run(&collector);
-	return error;
+	if (error)
+		return error;
+	run(&collector);
+	finish(&collector);
+	return 0;
 }

@@ -5,18 +5,30 @@
 #include "collector/naming/endpoints.h"
 #include "storage/store.h"
 
+/* Each may be NULL. */
+struct collector_hooks {
+	void *context;
+	/* Starts the HTTP process, again if it ends. Returns our end of the link, or a logged -errno. */
+	int (*start_server)(void *context);
+	/* What was running at the start is attached. */
+	void (*started)(void *context);
+	/* In place of the database. Called twice a second, and at the end with what is still in flight. */
+	void (*take_batch)(void *context, const struct batch *batch);
+	/* Called for each target, once a second. */
+	void (*take_target)(void *context, const struct target *target);
+	/* Collecting ends when this is readable. */
+	const int *stop_fd;
+};
+
 struct collector_config {
 	const char *db_path;
 	struct store_limits limits;
 	struct targets_config targets;
 	struct endpoint_rules endpoints;
 	int hz;
-
-	/* Starts the HTTP process, again if it ends. Returns our end of the link, or a logged negative errno.
-	 */
-	int (*start_server)(void *context);
-	void *server_context;
+	int64_t duration_ns; /* 0: no end */
+	struct collector_hooks hooks;
 };
 
-/* Runs until SIGINT, SIGTERM or SIGHUP. Returns 0, or a negative errno that it has logged. */
+/* Runs until SIGINT, SIGTERM or SIGHUP at most. Returns 0, or a negative errno that it has logged. */
 int collector_run(const struct collector_config *config);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "collector/attach/libraries.h"
+#include "collector/attach/spares.h"
 #include "collector/discover/listen_queue.h"
 #include "collector/discover/procfs.h"
 #include "storage/model.h"
@@ -14,6 +15,7 @@ struct attacher {
 	struct programs *programs;
 	struct closer *closer;
 	struct libraries *libraries;
+	struct spares *spares;
 	struct losses *losses;
 	bool use_breakpoints;
 	bool allow_uprobes; /* on the executable */

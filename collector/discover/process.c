@@ -94,7 +94,7 @@ static int set_breakpoints(struct attacher *attacher, struct process *process)
 	}
 	process->armed_ns = clock_monotonic_ns();
 	if (error)
-		process_disarm(process);
+		process_disarm(attacher, process);
 	return error;
 }
 
@@ -220,13 +220,13 @@ enum process_step process_attach(struct attacher *attacher, struct process *proc
 		return probe_worker(attacher, process);
 
 	/* Without this one a fatal error is still seen at the request's end, only with no stack. */
-	probe_fds_add(&process->own_traps, breakpoint_set(attacher->programs, process->pid,
-	                                                  image_site(image, SITE_BAILOUT), false));
+	spares_fill(attacher->spares, process->pid, image_site(image, SITE_BAILOUT));
 	return PROCESS_DONE;
 }
 
-void process_disarm(struct process *process)
+void process_disarm(struct attacher *attacher, struct process *process)
 {
+	spares_drop(attacher->spares, process->pid);
 	probe_fds_close(&process->traps);
 	probe_fds_close(&process->own_traps);
 	process->trapped = false;
@@ -247,7 +247,8 @@ void process_detach(struct attacher *attacher, struct process *process)
 	process_stop_adoption(attacher, process);
 	/* An exec takes the breakpoints away, but their registers stay reserved until we close them. */
 	if (!process->gone_ns && process->image->uses_breakpoints)
-		process_disarm(process);
+		process_disarm(attacher, process);
+	spares_drop(attacher->spares, process->pid);
 	closer_take(attacher->closer, &process->own_traps);
 	/* A master that goes into the background lives on in its child. */
 	if (process->in_pool)

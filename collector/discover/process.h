@@ -48,7 +48,7 @@ enum process_step {
 enum process_step process_attach(struct attacher *attacher, struct process *process);
 
 /* Removes its breakpoints at once, so that they can be set again. */
-void process_disarm(struct process *process);
+void process_disarm(struct attacher *attacher, struct process *process);
 
 /* It has exited, or runs another program. */
 void process_detach(struct attacher *attacher, struct process *process);

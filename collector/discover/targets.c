@@ -127,7 +127,7 @@ static void arm_afresh(struct targets *targets, struct image *image)
 	probe_fds_close(&image->inherited);
 	for (struct process *process = targets->processes; process; process = process->hh.next) {
 		if (process->image == image && !process->gone_ns) {
-			process_disarm(process);
+			process_disarm(&targets->attacher, process);
 			look_at(targets, process, 1);
 		}
 	}
@@ -328,6 +328,11 @@ struct thread_facts targets_thread(struct targets *targets, uint32_t id)
 	return process ? process_facts(process) : (struct thread_facts){.has_jit = true};
 }
 
+struct spares *targets_spares(const struct targets *targets)
+{
+	return targets->attacher.spares;
+}
+
 static int check_pids(const struct targets_config *config)
 {
 	struct process_stat stat;
@@ -370,6 +375,7 @@ int targets_open(const struct targets_config *config, struct programs *programs,
 	targets->attacher = (struct attacher){
 		.programs = programs,
 		.closer = closer_new(),
+		.spares = spares_new(programs),
 		.losses = losses,
 		.use_breakpoints = wanted && !obstacle,
 		.allow_uprobes = config->request_probes != REQUEST_PROBES_BREAKPOINT,
@@ -388,6 +394,7 @@ void targets_free(struct targets *targets)
 	targets_tidy(targets, 0);
 	libraries_free(targets->attacher.libraries);
 	closer_free(targets->attacher.closer);
+	spares_free(targets->attacher.spares);
 	binaries_free(targets->binaries);
 	free(targets);
 }

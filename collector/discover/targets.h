@@ -44,6 +44,8 @@ struct thread_facts {
 
 struct thread_facts targets_thread(struct targets *targets, uint32_t thread);
 
+struct spares *targets_spares(const struct targets *targets);
+
 /* One pool, or a PHP that has none (yet). */
 struct target {
 	pid_t pid;

@@ -18,6 +18,8 @@ struct writer {
 	struct losses *losses;
 	struct batch *filling;
 	pthread_t thread;
+	void (*take)(void *context, const struct batch *batch); /* if set, there is no store and no thread */
+	void *context;
 
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
@@ -74,6 +76,16 @@ int writer_start(struct store *store, struct losses *losses, struct writer **ret
 	return 0;
 }
 
+struct writer *writer_new_direct(void (*take)(void *context, const struct batch *batch), void *context)
+{
+	struct writer *writer = memory_new(sizeof(*writer));
+
+	writer->take = take;
+	writer->context = context;
+	writer->filling = batch_new();
+	return writer;
+}
+
 struct batch *writer_batch(struct writer *writer)
 {
 	return writer->filling;
@@ -92,6 +104,13 @@ static void drop(struct writer *writer, struct batch **batch)
 
 void writer_flush(struct writer *writer)
 {
+	if (writer->take) {
+		writer->take(writer->context, writer->filling);
+		batch_free(writer->filling);
+		writer->filling = batch_new();
+		return;
+	}
+
 	pthread_mutex_lock(&writer->lock);
 	if (!writer->busy) {
 		if (writer->handed_over && ++writer->attempts == ATTEMPTS_MAX)
@@ -120,10 +139,8 @@ static void wait_until_idle(struct writer *writer)
 	pthread_mutex_unlock(&writer->lock);
 }
 
-void writer_free(struct writer *writer)
+static void end_thread(struct writer *writer)
 {
-	if (!writer)
-		return;
 	/* The first round may go to a batch that had failed. */
 	for (int round = 0; round < 2; round++) {
 		wait_until_idle(writer);
@@ -134,6 +151,16 @@ void writer_free(struct writer *writer)
 	pthread_cond_broadcast(&writer->changed);
 	pthread_mutex_unlock(&writer->lock);
 	pthread_join(writer->thread, NULL);
+}
+
+void writer_free(struct writer *writer)
+{
+	if (!writer)
+		return;
+	if (writer->take)
+		writer_flush(writer);
+	else
+		end_thread(writer);
 	batch_free(writer->handed_over);
 	batch_free(writer->filling);
 	free(writer);

@@ -9,6 +9,8 @@ struct writer;
 
 /* From here on only the writer's thread uses the store. */
 int writer_start(struct store *store, struct losses *losses, struct writer **ret);
+/* One that gives each batch to a function instead, on the caller's thread. */
+struct writer *writer_new_direct(void (*take)(void *context, const struct batch *batch), void *context);
 /* Writes what is left. */
 void writer_free(struct writer *writer);
 

@@ -1,0 +1,210 @@
+#include "cli/flags.h"
+
+#include <limits.h>
+#include <string.h>
+
+#include "common/clock.h"
+#include "common/memory.h"
+#include "common/units.h"
+
+#define HZ_MAX 1000
+#define BOTH (COMMAND_RUN | COMMAND_SERVE)
+#define WATCHING (COMMAND_RUN | COMMAND_RECORD)
+
+static const char *set_db(struct options *options, char *value)
+{
+	options->collector.db_path = value;
+	return value[0] ? NULL : "give a file's path";
+}
+
+static const char *set_listen(struct options *options, char *value)
+{
+	return listen_address_parse(value, &options->listen) < 0
+	               ? "give an address and a port, such as 127.0.0.1:9974 or [::1]:9974"
+	               : NULL;
+}
+
+static const char *set_token_file(struct options *options, char *value)
+{
+	options->token_file = value;
+	return value[0] ? NULL : "give a file's path";
+}
+
+static const char *set_no_auth(struct options *options, char *value)
+{
+	static const char *const words[] = {"0", "1", "false", "true", "no", "yes", "off", "on"};
+
+	for (size_t i = 0; i < ARRAY_LENGTH(words); i++) {
+		if (strcasecmp(value, words[i]) == 0) {
+			options->no_auth = i % 2;
+			return NULL;
+		}
+	}
+	return "give true or false";
+}
+
+static const char *add_allowed_host(struct options *options, char *value)
+{
+	*ARRAY_APPEND(options->allowed_hosts, options->allowed_host_count) = value;
+	return value[0] && !strpbrk(value, "/: ") ? NULL
+	                                          : "give a host's name alone, such as apm.example.com";
+}
+
+static const char *add_pid(struct options *options, char *value)
+{
+	struct targets_config *targets = &options->collector.targets;
+	int64_t pid;
+
+	if (units_parse_integer(value, 1, INT_MAX, &pid) < 0)
+		return "give the number of a process";
+	*ARRAY_APPEND(targets->pids, targets->pid_count) = (pid_t)pid;
+	return NULL;
+}
+
+static const char *set_hz(struct options *options, char *value)
+{
+	int64_t hz;
+
+	if (units_parse_integer(value, 1, HZ_MAX, &hz) < 0)
+		return "give a whole number from 1 to 1000";
+	options->collector.hz = (int)hz;
+	return NULL;
+}
+
+static const char *set_request_probes(struct options *options, char *value)
+{
+	static const char *const modes[] = {
+		[REQUEST_PROBES_AUTO] = "auto",
+		[REQUEST_PROBES_UPROBE] = "uprobe",
+		[REQUEST_PROBES_BREAKPOINT] = "breakpoint",
+	};
+
+	for (size_t mode = 0; mode < ARRAY_LENGTH(modes); mode++) {
+		if (strcasecmp(value, modes[mode]) == 0) {
+			options->collector.targets.request_probes = mode;
+			return NULL;
+		}
+	}
+	return "give auto, uprobe or breakpoint";
+}
+
+static const char *set_retention(struct options *options, char *value)
+{
+	int64_t retention_ns;
+
+	if (units_parse_duration_ns(value, &retention_ns) < 0 || retention_ns < NS_PER_S)
+		return "give a time of a second or more with its unit, such as 90m, 36h or 7d";
+	options->collector.limits.retention_s = retention_ns / NS_PER_S;
+	return NULL;
+}
+
+static const char *set_max_db_size(struct options *options, char *value)
+{
+	int64_t *size_bytes = &options->collector.limits.size_bytes;
+
+	if (units_parse_size_bytes(value, size_bytes) < 0 || *size_bytes < STORE_SIZE_BYTES_MIN)
+		return "give a size of 1M or more, such as 512M or 2G";
+	return NULL;
+}
+
+static const char *add_route(struct options *options, char *value)
+{
+	struct endpoint_rules *rules = &options->collector.endpoints;
+
+	*ARRAY_APPEND(rules->routes, rules->route_count) = value;
+	return endpoint_pattern_problem(value);
+}
+
+static const char *add_route_param(struct options *options, char *value)
+{
+	struct endpoint_rules *rules = &options->collector.endpoints;
+
+	*ARRAY_APPEND(rules->parameters, rules->parameter_count) = value;
+	return value[0] && !strpbrk(value, "?&=# ") ? NULL
+	                                            : "give a query parameter's name alone, such as action";
+}
+
+static const char *add_ignored(struct options *options, char *value)
+{
+	struct endpoint_rules *rules = &options->collector.endpoints;
+
+	*ARRAY_APPEND(rules->ignored, rules->ignored_count) = value;
+	return endpoint_pattern_problem(value);
+}
+
+static const char *set_output(struct options *options, char *value)
+{
+	options->record.path = value;
+	return value[0] ? NULL : "give a file's path, or - for the standard output";
+}
+
+static const char *set_format(struct options *options, char *value)
+{
+	options->record.format = profile_format_find(value);
+	return options->record.format ? NULL : "give svg, folded, pprof, speedscope or json";
+}
+
+static const char *set_kind(struct options *options, char *value)
+{
+	options->record.kind = strcasecmp(value, "wall") == 0 ? PROFILE_WALL : PROFILE_CPU;
+	return strcasecmp(value, profile_kind_name(options->record.kind)) == 0 ? NULL : "give cpu or wall";
+}
+
+static const char *set_duration(struct options *options, char *value)
+{
+	int64_t *duration_ns = &options->record.duration_ns;
+
+	if (units_parse_duration_ns(value, duration_ns) < 0 || *duration_ns <= 0)
+		return "give a time with its unit, such as 30s or 5m";
+	return NULL;
+}
+
+static const char *set_fd(int *fd, const char *value)
+{
+	int64_t number;
+
+	if (units_parse_integer(value, 0, INT_MAX, &number) < 0)
+		return "give a descriptor's number";
+	*fd = (int)number;
+	return NULL;
+}
+
+static const char *set_listen_fd(struct options *options, char *value)
+{
+	return set_fd(&options->listen_fd, value);
+}
+
+static const char *set_link_fd(struct options *options, char *value)
+{
+	return set_fd(&options->link_fd, value);
+}
+
+const struct flag flags[] = {
+	{"db", "PATH", "/var/lib/phpapm/apm.db", BOTH, false, set_db, "The database"},
+	{"listen", "ADDR:PORT", "127.0.0.1:9974", BOTH, false, set_listen,
+         "Where the UI and the API are served"},
+	{"token-file", "PATH", NULL, BOTH, false, set_token_file, "Ask clients for the token in this file"},
+	{"no-auth", NULL, NULL, BOTH, false, set_no_auth, "Serve beyond loopback without a token"},
+	{"allow-host", "NAME", NULL, BOTH, true, add_allowed_host,
+         "Also answer to this name, as behind a proxy"},
+	{"pid", "PID", NULL, WATCHING, true, add_pid, "Watch only this process and its descendants"},
+	{"hz", "N", "99", WATCHING, false, set_hz, "CPU samples a second"},
+	{"request-probes", "MODE", "auto", WATCHING, false, set_request_probes, "auto, uprobe or breakpoint"},
+	{"retention", "TIME", "7d", COMMAND_RUN, false, set_retention, "How long data is kept"},
+	{"max-db-size", "SIZE", "1G", COMMAND_RUN, false, set_max_db_size,
+         "The database and its WAL together"},
+	{"route", "PATTERN", NULL, COMMAND_RUN, true, add_route, "Name endpoints so: /blog/{slug}, /files/*"},
+	{"route-param", "NAME", NULL, COMMAND_RUN, true, add_route_param,
+         "A query parameter that names endpoints"},
+	{"ignore", "PATTERN", NULL, COMMAND_RUN, true, add_ignored, "Do not count such paths: /healthz"},
+	{"output", "FILE", NULL, COMMAND_RECORD, false, set_output,
+         "Or -o. A new file here by default; - is the standard output"},
+	{"format", "NAME", NULL, COMMAND_RECORD, false, set_format,
+         "svg, folded, pprof, speedscope or json; by default as FILE ends"},
+	{"kind", "KIND", "cpu", COMMAND_RECORD, false, set_kind, "cpu, or wall to show waiting too"},
+	{"duration", "TIME", NULL, COMMAND_RECORD, false, set_duration, "Stop after this long"},
+	{"listen-fd", "FD", NULL, COMMAND_SERVE, false, set_listen_fd, NULL},
+	{"link-fd", "FD", NULL, COMMAND_SERVE, false, set_link_fd, NULL},
+};
+
+const size_t flag_count = ARRAY_LENGTH(flags);
