@@ -23,5 +23,6 @@ export default [
     },
   },
   { files: ['ui/web/**'], languageOptions: { globals: globals.browser } },
+  { files: ['ui/formats/*.js'], languageOptions: { sourceType: 'script', globals: globals.browser } },
   { files: ['tests/browser/**'], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
 ];

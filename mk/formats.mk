@@ -2,7 +2,7 @@
 
 LIBRARIES += libprotobuf-c zlib
 SOURCES += $(BUILD)/gen/pprof.pb-c.c
-GENERATED += $(BUILD)/gen/pprof.pb-c.h
+GENERATED += $(BUILD)/gen/pprof.pb-c.h $(BUILD)/gen/svg_script.h
 
 $(BUILD)/gen/%.pb-c.c $(BUILD)/gen/%.pb-c.h: ui/formats/%.proto | build-packages
 	@mkdir -p $(@D)
@@ -10,3 +10,12 @@ $(BUILD)/gen/%.pb-c.c $(BUILD)/gen/%.pb-c.h: ui/formats/%.proto | build-packages
 
 PPROF_USERS := ui/formats/profile_pprof.o tests/unit/test_ui_formats.o
 $(foreach flavour,obj sanitized,$(PPROF_USERS:%=$(BUILD)/$(flavour)/%)): $(BUILD)/gen/pprof.pb-c.h
+
+$(BUILD)/gen/svg_script.h: ui/formats/svg_script.js mk/formats.mk
+	@mkdir -p $(@D)
+	@printf '#define SVG_SCRIPT_SHA256 "%s"\n#define SVG_SCRIPT \\\n' \
+		"$$(sha256sum <$< | head -c 64 | tr a-f A-F | basenc --base16 -d | base64)" >$@
+	@sed -e 's/[\\"]/\\&/g' -e 's/.*/"&\\n" \\/' $< >>$@
+	@echo '""' >>$@
+
+$(foreach flavour,obj sanitized,$(BUILD)/$(flavour)/ui/formats/profile_svg.o): $(BUILD)/gen/svg_script.h

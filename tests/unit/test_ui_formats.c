@@ -116,8 +116,9 @@ static void svg_frames_are_as_wide_as_their_share(void **state)
 
 	(void)state;
 	/* A sample is 118 px, after a margin of 10; frames leave a gap of 1. */
-	assert_non_null(
-		strstr(text, "work (7 samples, 70.00%)</title><rect x=\"246.0\" y=\"74\" width=\"825.0\""));
+	assert_non_null(strstr(
+		text,
+		"work (7 samples, 70.00%)\n/app/a.php</title><rect x=\"246.0\" y=\"92\" width=\"825.0\""));
 	assert_null(strstr(text, "sleep"));
 }
 
@@ -133,7 +134,8 @@ static void svg_keeps_names_as_text(void **state)
 	assert_non_null(strstr(text, ">&#60;script&#62;&#38;\ufffd</text>"));
 	assert_non_null(strstr(text, ">&#60;title&#62; \ufffd</text>"));
 	assert_non_null(strstr(text, ">ééééé…</text>"));
-	assert_null(strstr(text, "<script"));
+	assert_ptr_equal(strstr(text, "<script"), strstr(text, "<script><![CDATA[//"));
+	assert_string_equal(strstr(text, "]]>"), "]]></script>\n</svg>\n");
 }
 
 static void an_empty_profile_is_still_a_document(void **state)
@@ -144,7 +146,8 @@ static void an_empty_profile_is_still_a_document(void **state)
 	json_auto_t *answer = json_loads(text, 0, NULL);
 
 	(void)state;
-	assert_non_null(strstr(svg, "0 microseconds</text>\n</svg>"));
+	assert_non_null(strstr(svg, "0 microseconds</text>"));
+	assert_null(strstr(svg, "<g data-at"));
 	assert_json(json_object_get(answer, "nodes"), "[]");
 }
 

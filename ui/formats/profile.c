@@ -7,7 +7,7 @@
 static const struct profile_format formats[] = {
 	{"json", ".json", "application/json", profile_write_json, NULL},
 	{"folded", ".folded", "text/plain; charset=utf-8", profile_write_folded, NULL},
-	{"svg", ".svg", "image/svg+xml", profile_write_svg, NULL},
+	{"svg", ".svg", "image/svg+xml", profile_write_svg, profile_svg_security_policy},
 	{"pprof", ".pb.gz", "application/octet-stream", profile_write_pprof, NULL},
 	{"speedscope", ".speedscope.json", "application/json", profile_write_speedscope, NULL},
 };

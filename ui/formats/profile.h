@@ -36,6 +36,8 @@ char *profile_caption(const struct profile_document *document);
 const char *profile_kind_name(enum profile_kind kind);
 const char *profile_kind_unit(enum profile_kind kind);
 
+extern const char profile_svg_security_policy[];
+
 void profile_write_json(FILE *out, const struct profile_document *document);
 void profile_write_folded(FILE *out, const struct profile_document *document);
 void profile_write_svg(FILE *out, const struct profile_document *document);

@@ -1,25 +1,37 @@
-/* A flamegraph in one file, outermost frames on top. */
+/*
+ * A flamegraph in one file, outermost frames on top.
+ *
+ * It is a whole picture as it stands, with tooltips, for where no script runs. svg_script.js reads its data
+ * from that picture, so no name is ever part of the script.
+ */
 #include <inttypes.h>
 #include <string.h>
+#include <svg_script.h>
 
 #include "common/memory.h"
 #include "ui/formats/profile.h"
 
 #define PAGE_WIDTH_PX 1200
 #define MARGIN_PX 10
-#define HEADING_PX 56
+#define HEADING_PX 74
 #define ROW_PX 18
 #define CHARACTER_PX 6.7 /* of an 11 px monospace font */
 #define LABEL_INSET_PX 3
 /* Bounds the file's size. A narrower frame is left out with all that it calls. */
-#define FRAME_PX_MIN 0.5
+#define FRAME_PX_MIN 0.1
 
 struct drawing {
 	FILE *out;
 	int64_t total;
 	const char *unit;
 	uint32_t rows;
+	bool cut; /* some frame was too narrow */
 };
+
+/* Our script by its hash, and nothing else: even a name that broke out of its text could not run. */
+const char profile_svg_security_policy[] = "default-src 'none'; script-src 'sha256-" SVG_SCRIPT_SHA256
+					   "'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+					   "require-trusted-types-for 'script'";
 
 /* The length of the UTF-8 sequence that starts here. */
 static size_t character_bytes(const char *text)
@@ -58,8 +70,10 @@ static bool count_rows(void *context, const struct call_node *node)
 {
 	struct drawing *drawing = context;
 
-	if (to_px(drawing, node->total) < FRAME_PX_MIN)
+	if (to_px(drawing, node->total) < FRAME_PX_MIN) {
+		drawing->cut = true;
 		return false;
+	}
 	if (node->depth >= drawing->rows)
 		drawing->rows = node->depth + 1;
 	return true;
@@ -98,11 +112,16 @@ static bool draw_frame(void *context, const struct call_node *node)
 
 	if (width < FRAME_PX_MIN)
 		return false;
-	fputs("<g><title>", out);
+	fprintf(out, "<g data-at=\"%" PRId64 " %" PRId64 " %" PRIu32 "\"><title>", node->offset, node->total,
+	        node->depth);
 	write_escaped(out, name, SIZE_MAX);
-	fprintf(out, " (%" PRId64 " %s, %.2f%%)</title>", node->total, drawing->unit,
+	fprintf(out, " (%" PRId64 " %s, %.2f%%)", node->total, drawing->unit,
 	        100.0 * (double)node->total / (double)drawing->total);
-	fprintf(out, "<rect x=\"%.1f\" y=\"%u\" width=\"%.1f\" height=\"%d\" rx=\"2\" fill=\"", x, y,
+	if (node->frame->file && text_id(node->frame->file) != text_id(node->frame->function)) {
+		fputc('\n', out);
+		write_escaped(out, node->frame->file->chars, SIZE_MAX);
+	}
+	fprintf(out, "</title><rect x=\"%.1f\" y=\"%u\" width=\"%.1f\" height=\"%d\" rx=\"2\" fill=\"", x, y,
 	        width > 2 ? width - 1 : width, ROW_PX - 1);
 	write_colour(out, node->frame);
 	fputs("\"/>", out);
@@ -120,8 +139,10 @@ static void write_heading(const struct drawing *drawing, const struct profile_do
 	CLEANUP(text_unrefp) struct text *title = text_from(document->title);
 	FILE *out = drawing->out;
 
-	fprintf(out, "<text x=\"%d\" y=\"24\" font-size=\"16\" font-weight=\"bold\">", MARGIN_PX);
-	write_escaped(out, title->chars, 120);
+	fputs("<title>", out);
+	write_escaped(out, title->chars, SIZE_MAX);
+	fprintf(out, "</title>\n<text x=\"%d\" y=\"24\" font-size=\"16\" font-weight=\"bold\">", MARGIN_PX);
+	write_escaped(out, title->chars, 90);
 	fprintf(out, "</text>\n<text x=\"%d\" y=\"43\">%s profile, %" PRId64 " %s%s</text>\n", MARGIN_PX,
 	        profile_kind_name(document->kind), drawing->total, drawing->unit,
 	        document->lossy ? "; some data was lost" : "");
@@ -145,6 +166,8 @@ void profile_write_svg(FILE *out, const struct profile_document *document)
 	        "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n",
 	        PAGE_WIDTH_PX, height, PAGE_WIDTH_PX, height);
 	write_heading(&drawing, document);
+	fprintf(out, "<g id=\"frames\" data-total=\"%" PRId64 "\" data-cut=\"%s\">\n", drawing.total,
+	        drawing.cut ? "true" : "false");
 	call_tree_walk(document->profile, document->kind, GROUP_BY_FUNCTION, draw_frame, &drawing);
-	fputs("</svg>\n", out);
+	fputs("</g>\n<script><![CDATA[" SVG_SCRIPT "]]></script>\n</svg>\n", out);
 }
