@@ -1,13 +1,14 @@
 #include <string.h>
 
 #include "cli/commands.h"
+#include "cli/companion.h"
 #include "common/log.h"
 #include "common/memory.h"
 
 static const struct subcommand {
 	const char *name;
 	enum command command;
-	int (*run)(struct options *options);
+	int (*run)(struct options *options); /* NULL for a program of its own: see cli/companion.h */
 	const char *usage;
 	const char *help;
 } subcommands[] = {
@@ -16,6 +17,7 @@ static const struct subcommand {
 	{"serve", COMMAND_SERVE, command_serve, "[FLAGS]", "Serve the UI alone, over a database file"},
 	{"record", COMMAND_RECORD, command_record, "[FLAGS] (--pid PID | -- COMMAND...)",
          "Write one profile of a command or a process to a file (needs root)"},
+	{"top", 0, NULL, "[FLAGS]", "Show endpoints, functions, queries and live requests in the terminal"},
 };
 
 static void print_help(FILE *stream)
@@ -34,6 +36,8 @@ static int run(const struct subcommand *subcommand, int count, char **arguments)
 {
 	CLEANUP(options_clear) struct options options = {0};
 
+	if (!subcommand->run)
+		return companion_exec(arguments);
 	if (options_parse(subcommand->command, count, arguments, &options) < 0)
 		return EXIT_USAGE;
 	if (options.help) {

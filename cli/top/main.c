@@ -1,0 +1,232 @@
+/* apm_top: its flags, and the choice between the screen and plain text. */
+#include <errno.h>
+#include <getopt.h>
+#include <string.h>
+
+#include "cli/options.h"
+#include "cli/token.h"
+#include "common/clock.h"
+#include "common/log.h"
+#include "common/memory.h"
+#include "common/units.h"
+#include "ui/top/text.h"
+#include "ui/top/top.h"
+
+#define DEFAULT_RANGE_S 300
+#define DEFAULT_INTERVAL_NS (2 * NS_PER_S)
+#define DEFAULT_ROW_LIMIT 20
+#define INTERVAL_NS_MIN (100 * NS_PER_MS)
+#define RANGE_NS_MAX (NS_PER_S * 86400 * 3650)
+
+static const char help[] =
+	"Usage: apm_top [FLAGS]\n\n"
+	"Shows what a running phpapm sees: endpoints, functions, queries and requests in\n"
+	"flight. Press ? for the keys. 'phpapm top' is the same.\n\n"
+	"  --url URL          The server (default " CLIENT_DEFAULT_URL ", or PHPAPM_URL)\n"
+	"  --token-file PATH  Its token (or PHPAPM_TOKEN_FILE, or itself in PHPAPM_TOKEN)\n"
+	"  --once             Print plain text and exit, as when not on a terminal\n"
+	"  --view NAME        endpoints, functions, queries or live\n"
+	"  --last TIME        The range, up to now (default 5m)\n"
+	"  --service NAME     Only this service\n"
+	"  --endpoint NAME    Only this endpoint, such as 'GET /orders/{id}'\n"
+	"  --wall             Functions by wall time, waits included, not by CPU\n"
+	"  --sort COLUMN      Sort by the column of this title, such as p95\n"
+	"  --filter TEXT      Only the rows that hold this text\n"
+	"  --interval TIME    Between refreshes (default 2s)\n"
+	"  --limit N          Rows of each view in plain text (default 20)\n"
+	"  --help, --version\n";
+
+static const struct option flags[] = {
+	{"url", required_argument, NULL, 'u'},
+	{"token-file", required_argument, NULL, 't'},
+	{"once", no_argument, NULL, 'o'},
+	{"view", required_argument, NULL, 'v'},
+	{"last", required_argument, NULL, 'l'},
+	{"service", required_argument, NULL, 's'},
+	{"endpoint", required_argument, NULL, 'e'},
+	{"wall", no_argument, NULL, 'w'},
+	{"sort", required_argument, NULL, 'S'},
+	{"filter", required_argument, NULL, 'f'},
+	{"interval", required_argument, NULL, 'i'},
+	{"limit", required_argument, NULL, 'n'},
+	{"help", no_argument, NULL, 'h'},
+	{"version", no_argument, NULL, 'V'},
+	{0},
+};
+
+struct invocation {
+	struct top_settings settings;
+	const char *url;
+	const char *token_file;
+	bool once;
+	const char *print_instead;
+};
+
+/* An empty variable counts as unset. */
+static const char *variable(const char *name)
+{
+	const char *value = getenv(name);
+
+	return value && value[0] ? value : NULL;
+}
+
+static const char *set_view(struct top_settings *settings, const char *name)
+{
+	for (enum view_id id = 0; id < VIEW_COUNT; id++) {
+		if (strcasecmp(name, views[id].name) == 0) {
+			settings->question.view = id;
+			settings->one_view = true;
+			return NULL;
+		}
+	}
+	return "give endpoints, functions, queries or live";
+}
+
+static const char *set_range(struct question *question, const char *value)
+{
+	int64_t range_ns;
+
+	if (units_parse_duration_ns(value, &range_ns) < 0 || range_ns < NS_PER_S || range_ns > RANGE_NS_MAX)
+		return "give a time from a second to ten years with its unit, such as 90s, 15m or 2h";
+	question->range_s = range_ns / NS_PER_S;
+	return NULL;
+}
+
+/* Returns NULL, or what to give instead. */
+static const char *apply(struct invocation *invocation, int flag, const char *value)
+{
+	struct top_settings *settings = &invocation->settings;
+
+	switch (flag) {
+	case 'u':
+		invocation->url = value;
+		return NULL;
+	case 't':
+		invocation->token_file = value;
+		return NULL;
+	case 'o':
+		invocation->once = true;
+		return NULL;
+	case 'v':
+		return set_view(settings, value);
+	case 'l':
+		return set_range(&settings->question, value);
+	case 's':
+		settings->question.service = value;
+		return value[0] ? NULL : "give a service's name";
+	case 'e':
+		settings->question.endpoint = value;
+		return value[0] ? NULL : "give an endpoint's name";
+	case 'w':
+		settings->question.wall = true;
+		return NULL;
+	case 'S':
+		settings->sort = value;
+		return NULL;
+	case 'f':
+		settings->filter = value;
+		return NULL;
+	case 'i':
+		if (units_parse_duration_ns(value, &settings->interval_ns) < 0 ||
+		    settings->interval_ns < INTERVAL_NS_MIN)
+			return "give a time of 100ms or more with its unit, such as 5s";
+		return NULL;
+	case 'n':
+		if (units_parse_integer(value, 1, INT32_MAX, &settings->row_limit) < 0)
+			return "give a whole number from 1 on";
+		return NULL;
+	default:
+		invocation->print_instead = flag == 'h' ? help : "apm_top " PHPAPM_VERSION "\n";
+		return NULL;
+	}
+}
+
+static int check_sort(const struct top_settings *settings)
+{
+	const struct view *view = &views[settings->question.view];
+	CLEANUP(freep) char *titles = NULL;
+
+	if (!settings->sort || view_find_column(view, settings->sort) >= 0)
+		return 0;
+	titles = memory_copy_string(view->columns[0].title);
+	for (const struct column *column = view->columns + 1; column->title; column++) {
+		CLEANUP(freep) char *before = titles;
+
+		titles = memory_printf("%s, %s", before, column->title);
+	}
+	return log_failure(-EINVAL, "--sort cannot be \"%s\": the %s view has %s", settings->sort, view->name,
+	                   titles);
+}
+
+static int parse(int count, char **arguments, struct invocation *invocation)
+{
+	for (int found, index = 0; (found = getopt_long(count, arguments, "+:h", flags, &index)) != -1;) {
+		const char *word = arguments[optind - 1];
+
+		if (found == ':')
+			return log_failure(-EINVAL, "%s needs a value: see 'apm_top --help'", word);
+		if (found == '?' && strncmp(word, "--", 2) != 0)
+			return log_failure(-EINVAL, "there is no flag -%c: see 'apm_top --help'", optopt);
+		if (found == '?')
+			return log_failure(-EINVAL, "there is no flag %s: see 'apm_top --help'", word);
+
+		const char *remedy = apply(invocation, found, optarg);
+		if (remedy)
+			return log_failure(-EINVAL, "--%s cannot be \"%s\": %s", flags[index].name, optarg,
+			                   remedy);
+		if (invocation->print_instead)
+			return 0;
+	}
+	if (optind < count)
+		return log_failure(-EINVAL, "\"%s\" is not a flag: see 'apm_top --help'", arguments[optind]);
+	return check_sort(&invocation->settings);
+}
+
+/* No flag takes the token itself, since all users can read a command line. */
+static int find_token(const struct invocation *invocation, char **ret)
+{
+	const char *path = invocation->token_file;
+	const char *token = variable("PHPAPM_TOKEN");
+
+	if (!path && token)
+		return token_from_variable("PHPAPM_TOKEN", token, ret);
+	if (!path)
+		path = variable("PHPAPM_TOKEN_FILE");
+	return path ? token_read(path, ret) : 0;
+}
+
+static bool has_a_screen(void)
+{
+	const char *type = variable("TERM");
+
+	return isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) && type && strcmp(type, "dumb") != 0;
+}
+
+int main(int count, char **arguments)
+{
+	struct invocation invocation = {
+		.settings.question.range_s = DEFAULT_RANGE_S,
+		.settings.filter = "",
+		.settings.interval_ns = DEFAULT_INTERVAL_NS,
+		.settings.row_limit = DEFAULT_ROW_LIMIT,
+		.url = variable("PHPAPM_URL"),
+	};
+	CLEANUP(client_freep) struct client *client = NULL;
+	CLEANUP(freep) char *token = NULL;
+
+	if (parse(count, arguments, &invocation) < 0)
+		return EXIT_USAGE;
+	if (invocation.print_instead)
+		return fputs(invocation.print_instead, stdout) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+	if (find_token(&invocation, &token) < 0)
+		return EXIT_FAILURE;
+	if (client_new(invocation.url ? invocation.url : CLIENT_DEFAULT_URL, token, &client) < 0)
+		return log_failure(EXIT_USAGE,
+		                   "--url cannot be \"%s\": give an address such as " CLIENT_DEFAULT_URL,
+		                   invocation.url);
+
+	terminal_text_init();
+	int error = invocation.once || !has_a_screen() ? top_print(client, &invocation.settings)
+	                                               : top_interact(client, &invocation.settings);
+	return error ? EXIT_FAILURE : EXIT_SUCCESS;
+}

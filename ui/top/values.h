@@ -1,0 +1,38 @@
+/* The API's values, in words. Whatever is missing or of another type reads as unknown. */
+#pragma once
+
+#include <jansson.h>
+
+#define VALUE_UNKNOWN "-"
+
+enum value_kind {
+	VALUE_TEXT,
+	VALUE_COUNT,
+	VALUE_DURATION, /* in microseconds */
+	VALUE_PERCENT,
+	VALUE_RATE,
+};
+
+/* Returned by value, so that several can be the arguments of one printf. */
+struct words {
+	char chars[32];
+};
+
+struct words number_words(double number, enum value_kind kind);
+struct words member_words(const json_t *object, const char *name, enum value_kind kind);
+
+const char *member_text(const json_t *object, const char *name);
+/* 0 if unknown: for sums, not for showing. */
+double member_number(const json_t *object, const char *name);
+
+/* Null if there is nothing to divide by. */
+json_t *json_ratio(double dividend, double divisor);
+
+/* "function  file:line", or as much of it as is known. The caller frees it. */
+char *frame_words(const json_t *frame);
+
+/*
+ * An object of numbers as a list of {name, value, percent}, largest first and without the zeros.
+ * The percentages are of `whole`, or at 0 of the numbers' sum.
+ */
+json_t *ranked_members(json_t *numbers, double whole);
