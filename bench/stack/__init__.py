@@ -14,6 +14,8 @@ from .client import Response, fetch
 from .collector import PHPAPM, Collector
 from .fpm import Fpm
 from .mariadb import MariaDB
+from .memcached import Memcached
+from .postgresql import PostgreSQL
 from .redis import Redis
 from .service import REPOSITORY, Service, StackError, free_port, wait_until
 from .shop import FAULTS, Shop, start_shop
@@ -23,7 +25,7 @@ from .upstream import Upstream
 from .wordpress import start_wordpress
 
 __all__ = [
-    "Api", "Collector", "FAULTS", "Fpm", "MariaDB", "PHPAPM", "REPOSITORY", "Redis", "Response", "Service",
-    "Shop", "Site", "Stack", "StackError", "Upstream", "exit_on_signals", "fetch", "free_port", "start_shop",
-    "start_site", "start_wordpress", "wait_until",
+    "Api", "Collector", "FAULTS", "Fpm", "MariaDB", "Memcached", "PHPAPM", "PostgreSQL", "REPOSITORY",
+    "Redis", "Response", "Service", "Shop", "Site", "Stack", "StackError", "Upstream", "exit_on_signals",
+    "fetch", "free_port", "start_shop", "start_site", "start_wordpress", "wait_until",
 ]

@@ -52,6 +52,7 @@ class Fpm(Service):
         super().__init__(folder)
         self.name = name
         self.socket = folder / "socket"
+        self.address = str(pool.get("listen", self.socket))
         self._pid_path = folder / "pid"
         self._daemonize = daemonize
         self._command = command

@@ -26,7 +26,7 @@ http {{
         }}
         location ~ \\.php$ {{
             include /etc/nginx/fastcgi.conf;
-            fastcgi_pass unix:{upstream};
+            fastcgi_pass {upstream};
         }}
     }}
 }}
@@ -34,10 +34,12 @@ http {{
 
 
 class Nginx(Service):
-    def __init__(self, folder: Path, root: Path, upstream: Path) -> None:
+    def __init__(self, folder: Path, root: Path, upstream: Path | str) -> None:
+        """`upstream` is a socket's path, or HOST:PORT."""
         super().__init__(folder)
         self.port = free_port()
         self._configuration = folder / "nginx.conf"
+        upstream = f"unix:{upstream}" if str(upstream).startswith("/") else upstream
         self._configuration.write_text(
             CONFIGURATION.format(folder=folder, port=self.port, root=root, upstream=upstream)
         )

@@ -37,4 +37,4 @@ class Site:
 def start_site(stack: Stack, root: Path, **fpm_settings: Any) -> Site:
     """Serves a folder that every user can read. The settings are those of Fpm."""
     fpm = stack.start(Fpm, **fpm_settings)
-    return Site(root, fpm, stack.start(Nginx, root, fpm.socket))
+    return Site(root, fpm, stack.start(Nginx, root, fpm.address))

@@ -11,15 +11,21 @@
 
 /* The first fields of libpq's connection. The struct is private, but has always begun this way. */
 #define PG_HOST_OFFSET 0
+#define PG_ADDRESS_OFFSET 8
 #define PG_PORT_OFFSET 16
 
 #define CURL_PART_URL 0
 /* Set for the URL of a transfer, and not for a redirect's relative one. */
 #define CURL_GUESS_SCHEME (1 << 9)
 
-READER_INLINE __u64 caller_opline(const struct php_layout *layout, __u64 frame)
+/*
+ * Where a frame was called, and how far it has come. The second matters when the engine makes a call in the
+ * middle of a PHP function, as it frees a statement. In a built-in function it is stale, but stays the same.
+ */
+READER_INLINE __u64 position_of(const struct php_layout *layout, __u64 frame)
 {
-	return read_u64(read_u64(frame + layout->frame_previous) + layout->frame_opline);
+	return mix(read_u64(read_u64(frame + layout->frame_previous) + layout->frame_opline),
+	           read_u64(frame + layout->frame_opline) << 1);
 }
 
 READER_INLINE bool is_in_call(const struct thread *thread, const struct php_layout *layout, __u64 frame)
@@ -27,7 +33,7 @@ READER_INLINE bool is_in_call(const struct thread *thread, const struct php_layo
 	const struct call *call = &thread->progress.call;
 
 	return frame && frame == call->frame && read_u64(frame + layout->frame_function) == call->function &&
-	       caller_opline(layout, frame) == call->caller_opline;
+	       position_of(layout, frame) == call->position;
 }
 
 /* Starts the visit and its record, up to the texts; NULL if there is nothing to send. */
@@ -49,7 +55,7 @@ READER_INLINE struct call_record *begin_call(struct visit *visit, struct thread 
 	call->stack = walk_on_budget(visit, frame);
 	call->frame = frame;
 	call->function = read_u64(frame + visit->layout->frame_function);
-	call->caller_opline = caller_opline(visit->layout, frame);
+	call->position = position_of(visit->layout, frame);
 	call->connection = connection;
 	call->subject = subject;
 	call->results = 0;
@@ -171,7 +177,8 @@ READER_STEP int report_pg(__u32 action, __u64 connection, __u64 name, __u64 text
 	if (size > 0)
 		record->statement = mix(connection, hash_content(visit.slot, name, size));
 
-	add_c_string(visit.slot, read_u64(connection + PG_HOST_OFFSET), LABEL_BYTES_MAX);
+	__u64 host = read_u64(connection + PG_HOST_OFFSET);
+	add_c_string(visit.slot, host ? host : read_u64(connection + PG_ADDRESS_OFFSET), LABEL_BYTES_MAX);
 	add_c_string(visit.slot, read_u64(connection + PG_PORT_OFFSET), LABEL_BYTES_MAX);
 	add_c_string(visit.slot, text, STATEMENT_BYTES_MAX);
 	visit_send(&visit);
@@ -211,7 +218,10 @@ int apm_pg_result(struct pt_regs *context)
 
 	if (!layout || !thread->progress.call.subject)
 		return 0;
-	if (!is_in_call(thread, layout, read_u64(thread->php.executor_globals + layout->eg_current_frame)))
+
+	/* What is freed at a request's end has no frame. */
+	__u64 frame = read_u64(thread->php.executor_globals + layout->eg_current_frame);
+	if (frame ? !is_in_call(thread, layout, frame) : thread->progress.call.frame != 0)
 		thread->progress.call.subject = 0;
 	else if (++thread->progress.call.results == 2)
 		send_progress(thread);

@@ -13,7 +13,7 @@ READER_INLINE __u64 value_if(__u64 address, __u8 type)
 	return value.type == type ? value.value : 0;
 }
 
-READER_STEP int report_throw(__u64 exception)
+READER_STEP int send_throw(__u64 exception)
 {
 	struct visit visit;
 
@@ -60,10 +60,10 @@ READER_INLINE enum fatal_cause cause_of(__u64 message)
 }
 
 /*
- * Sends PHP's last error, if it is the request's first fatal one. Called at a bailout, where the stack
- * is still there, and at the request's end, since an uncaught exception needs no bailout.
+ * Sends PHP's last error, if it is the request's first fatal one. `depth` is 0 where the stack is no
+ * longer that of the error.
  */
-READER_STEP int report_fatal(void)
+READER_STEP int send_fatal(__u64 depth)
 {
 	struct thread *thread = thread_in_request(bpf_get_current_task());
 	struct visit visit;
@@ -76,7 +76,7 @@ READER_STEP int report_fatal(void)
 	__u64 message = read_u64(globals + layout->pg_error_message);
 	__u32 type = read_u32(globals + layout->pg_error_type);
 	if (message && (type & PHP_ERRORS_FATAL)) {
-		__u64 stack = walk_stack(visit.slot, current_frame(&visit), STACK_DEPTH_MAX);
+		__u64 stack = walk_stack(visit.slot, depth ? current_frame(&visit) : 0, depth);
 		struct fatal_record *record = MESSAGE_START(visit.scratch, fatal, RECORD_FATAL);
 		__u64 file = read_u64(globals + layout->pg_error_file);
 
@@ -91,4 +91,17 @@ READER_STEP int report_fatal(void)
 	}
 	visit_end(&visit);
 	return 0;
+}
+
+/* At a bailout, and at the request's end, since an uncaught exception needs no bailout. */
+READER_INLINE void report_fatal(void)
+{
+	send_fatal(STACK_DEPTH_MAX);
+}
+
+/* What a shutdown function throws must not be taken for the uncaught exception before it. */
+READER_INLINE void report_throw(__u64 exception)
+{
+	send_fatal(0);
+	send_throw(exception);
 }

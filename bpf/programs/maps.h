@@ -16,7 +16,7 @@
 struct call {
 	__u64 frame;
 	__u64 function;
-	__u64 caller_opline;
+	__u64 position;
 	__u64 stack;
 	__u64 connection;
 	__u64 subject; /* its text or statement, until there is an answer */

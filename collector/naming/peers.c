@@ -94,8 +94,8 @@ struct text *peer_of_postgresql(const char *host_bytes, size_t host_length, cons
 
 	if (!is_port(port))
 		return NULL;
-	if (host[0] == '/')
-		return text_of(memory_printf("%s/.s.PGSQL.%s", host, port));
+	if (!host[0] || host[0] == '/')
+		return text_of(memory_printf("%s%s.s.PGSQL.%s", host, host[0] ? "/" : "", port));
 
 	CLEANUP(freep) char *authority = memory_printf(strchr(host, ':') ? "[%s]:%s" : "%s:%s", host, port);
 	return host_of_header(authority, strlen(authority));
@@ -108,6 +108,13 @@ struct text *peer_of_socket(int family, const void *address, uint16_t port)
 	if (!port || !inet_ntop(family, address, name, sizeof(name)))
 		return NULL;
 	return text_of(memory_printf(family == AF_INET6 ? "[%s]:%u" : "%s:%u", name, port));
+}
+
+bool peer_has_port(const struct text *peer, int port)
+{
+	const char *colon = peer ? strrchr(peer->chars, ':') : NULL;
+
+	return colon && is_port(colon + 1) && strtol(colon + 1, NULL, 10) == port;
 }
 
 struct text *host_of_header(const char *header, size_t length)

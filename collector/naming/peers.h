@@ -9,11 +9,14 @@ struct text *peer_of_url(const char *url, size_t length, bool cut);
 /* From mysqlnd's "tcp://db:3306" or "unix:///run/mysqld.sock". */
 struct text *peer_of_mysql(const char *address, size_t length);
 
-/* libpq's host is a folder if the socket is a local one. */
+/* libpq's host is a folder if the socket is a local one, and empty for its default folder. */
 struct text *peer_of_postgresql(const char *host, size_t host_length, const char *port, size_t port_length);
 
 /* From an AF_INET or AF_INET6 address. */
 struct text *peer_of_socket(int family, const void *address, uint16_t port);
+
+/* Accepts NULL. */
+bool peer_has_port(const struct text *peer, int port);
 
 /* The Host header, if it looks like one. */
 struct text *host_of_header(const char *header, size_t length);

@@ -4,12 +4,14 @@
 
 #include "collector/naming/ascii.h"
 #include "collector/naming/sql_reading.h"
+#include "common/memory.h"
 
 #define ELLIPSIS " ..."
 #define TEXT_LENGTH_MAX (SQL_TEXT_SIZE - sizeof(ELLIPSIS))
 
 /* Lists in deeper brackets are written out in full. */
 #define DEPTH_MAX 32
+#define GENERATED_DIGITS 8
 
 /* After these a minus is a sign and NULL is a value. After other words they subtract, and declare. */
 #define WORDS_BEFORE_VALUE \
@@ -228,6 +230,24 @@ static bool is_value_word(const struct writer *writer, const struct sql_token *t
 	                "is ");
 }
 
+/* PDO numbers the statements and cursors that it makes in PostgreSQL. Writes one without its number. */
+static bool write_generated_name(struct writer *writer, const struct sql_token *token)
+{
+	static const char *const names[] = {"pdo_stmt_?", "pdo_crsr_?"};
+	const unsigned char *word = writer->reading.lexer.sql + token->start;
+
+	for (size_t i = 0; i < ARRAY_LENGTH(names); i++) {
+		size_t prefix = strlen(names[i]) - 1;
+
+		if (token->end - token->start == prefix + GENERATED_DIGITS &&
+		    memcmp(word, names[i], prefix) == 0) {
+			append(writer, token, names[i], prefix + 1);
+			return true;
+		}
+	}
+	return false;
+}
+
 static void write_token(struct writer *writer, struct sql_token *token)
 {
 	int symbol = symbol_of(writer, token);
@@ -236,6 +256,8 @@ static void write_token(struct writer *writer, struct sql_token *token)
 		token->kind = SQL_VALUE;
 	if (token->kind == SQL_STRING && writer->last.kind == SQL_STRING)
 		return; /* adjacent strings are one */
+	if (token->kind == SQL_WORD && write_generated_name(writer, token))
+		return;
 
 	if (token->kind == SQL_STRING || token->kind == SQL_VALUE ||
 	    ((symbol == '-' || symbol == '+') && take_signed_value(writer, token)))

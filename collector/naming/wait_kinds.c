@@ -158,6 +158,11 @@ static bool is_on_file(int syscall)
 	                 SYS_fdatasync, SYS_getdents64, SYS_ftruncate, SYS_access);
 }
 
+static bool is_on_disk(const struct wait_signs *signs)
+{
+	return !is_on_socket(signs) && (is_on_file(signs->syscall) || signs->syscall == SYS_fcntl);
+}
+
 /* Names the wait after the client's outermost frame, which is the one that the application called. */
 static bool find_client(const struct stack *stack, struct wait_meaning *meaning)
 {
@@ -195,6 +200,11 @@ static void weigh_signs(const struct wait_signs *signs, struct wait_meaning *mea
 	bool on_stream = built_in &&
 	                 matches_any(stream_functions, ARRAY_LENGTH(stream_functions), innermost->function);
 	bool on_socket = meaning->peer == WAIT_PEER_SOCKET;
+	bool by_engine = !built_in || matches("iterator_*", innermost->function) ||
+	                 matches(FRAME_ENGINE, innermost->function);
+
+	if (by_engine && on_socket && IS_ONE_OF(signs->syscall, SYS_poll, SYS_ppoll, SYS_recvfrom))
+		meaning->rows = WAIT_ROWS_MAYBE;
 
 	if (IS_ONE_OF(signs->syscall, SYS_flock, SYS_fcntl)) {
 		meaning->kind = TIME_lock;
@@ -235,7 +245,9 @@ struct wait_meaning wait_meaning_of(const struct wait_signs *signs)
 	meaning.kind = rule->kind;
 	if (matches("curl_*", innermost->function))
 		meaning.peer = WAIT_PEER_CURL;
-	meaning.fetches_rows = rule->kind == TIME_db &&
-	                       (strstr(name, "fetch") || strstr(name, "_result") || strstr(name, "Rowset"));
+	/* SQLite's rows come from a file, and are not those of a server's query. */
+	if (rule->kind == TIME_db && !is_on_disk(signs) &&
+	    (strstr(name, "fetch") || strstr(name, "_result") || strstr(name, "Rowset")))
+		meaning.rows = WAIT_ROWS_YES;
 	return meaning;
 }

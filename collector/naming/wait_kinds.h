@@ -8,8 +8,7 @@ struct wait_signs {
 	int syscall;  /* negative if unknown */
 	int family;   /* of the socket that the system call names, or 0 */
 	int port;     /* of that socket's peer, or 0 */
-	bool has_url; /* the innermost function's first argument is an HTTP URL, or a stream opened from one
-	               */
+	bool has_url; /* the innermost function works on an HTTP URL, or on a stream opened from one */
 };
 
 struct wait_meaning {
@@ -21,7 +20,11 @@ struct wait_meaning {
 		WAIT_PEER_URL,
 		WAIT_PEER_CURL,
 	} peer;
-	bool fetches_rows; /* of the latest query */
+	enum wait_rows {
+		WAIT_ROWS_NO,
+		WAIT_ROWS_MAYBE, /* a read that nothing explains, as in a foreach over unbuffered rows */
+		WAIT_ROWS_YES,   /* of an earlier query */
+	} rows;
 };
 
 struct wait_meaning wait_meaning_of(const struct wait_signs *signs);

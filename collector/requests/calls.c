@@ -71,9 +71,24 @@ void calls_settle_all(struct open_request *request)
 void calls_settle_quiet(struct open_request *request, int64_t since_ns)
 {
 	for (struct open_call *call = request->calls; call < request->calls + OPEN_CALLS_MAX; call++) {
-		if (call->end_ns < since_ns && !(call == request->last_call && request->wait.in_call))
+		if (call->end_ns < since_ns && call != request->wait.call)
 			settle(request, call);
 	}
+}
+
+struct open_call *calls_on_port(struct open_request *request, int port)
+{
+	struct open_call *latest = NULL;
+
+	for (struct open_call *call = request->calls; call < request->calls + OPEN_CALLS_MAX; call++) {
+		const struct text *peer = call->span.peer;
+		bool is_local = peer && !strchr(peer->chars, ':');
+
+		if ((port ? peer_has_port(peer, port) : is_local) &&
+		    (!latest || call->start_ns > latest->start_ns))
+			latest = call;
+	}
+	return latest;
 }
 
 /* The connection's own place, or else the one that has been still for longest. */

@@ -112,6 +112,18 @@ static struct failure failure_take(struct failure *failure)
 	return taken;
 }
 
+/* By the bailout the innermost frame may have lost its position, which the error still has. */
+static struct stack *stack_of_fatal(struct stack *stack, const struct failure *fatal)
+{
+	if (stack->frames[0].line || !fatal->file || text_id(stack->frames[0].file) != fatal->file->id)
+		return stack_ref(stack);
+
+	CLEANUP(freep) struct frame *frames = memory_resize(NULL, stack->depth, sizeof(*frames));
+	memcpy(frames, stack->frames, stack->depth * sizeof(*frames));
+	frames[0].line = fatal->line;
+	return stack_new(frames, stack->depth);
+}
+
 void failures_take_fatal(struct open_request *request, const struct fatal_record *record, size_t size)
 {
 	struct failure *fatal = &request->fatal;
@@ -123,7 +135,7 @@ void failures_take_fatal(struct open_request *request, const struct fatal_record
 	                        text_of_record);
 	fatal->line = record->line;
 	if (record->stack != STACK_EMPTY)
-		fatal->stack = stack_ref(open_request_stack(request, record->stack));
+		fatal->stack = stack_of_fatal(open_request_stack(request, record->stack), fatal);
 	if (record->cause != FATAL_UNCAUGHT && record->type != PHP_ERROR_PARSE)
 		return;
 
@@ -173,8 +185,7 @@ void failures_finish(struct open_request *request, const struct end_record *end)
 		detail->failure = failure_take(&request->fatal);
 	} else if (detail->status >= HTTP_SERVER_ERROR ||
 	           (end->exit_status == FATAL_EXIT_STATUS && last_thrown->class)) {
-		/* The second: a later warning has taken the uncaught exception's place as PHP's last error.
-		 */
+		/* The second: a warning has replaced PHP's last error, or a handler exited as PHP would. */
 		detail->outcome = OUTCOME_ERROR;
 		detail->failure = failure_take(last_thrown);
 	}

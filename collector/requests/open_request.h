@@ -51,7 +51,7 @@ struct open_wait {
 	struct stack *stack;
 	struct wait_meaning meaning;
 	struct text *peer;
-	bool in_call;
+	struct open_call *call; /* the query that it is a part of, or NULL */
 };
 
 struct thrown {
@@ -84,6 +84,7 @@ struct open_request {
 	struct open_wait wait;
 	int64_t blocked_ns[TIME_KIND_COUNT];
 	int64_t responded_ns;
+	int64_t span_gaps_us; /* between the waits that the latest span joins */
 	struct text *curl_peers;
 	bool curl_has_waited;
 	/* failures.c */
@@ -126,6 +127,8 @@ void queries_clear(struct open_request *request);
 /* calls.c */
 void calls_take_call(struct worker *worker, const struct call_record *record, size_t size);
 void calls_take_progress(struct open_request *request, const struct progress_record *record);
+/* The latest call to a server on that port, which is 0 for a local socket; or NULL. */
+struct open_call *calls_on_port(struct open_request *request, int port);
 void calls_settle_all(struct open_request *request);
 /* Counts the calls that have shown no progress since then, and that are not being waited for. */
 void calls_settle_quiet(struct open_request *request, int64_t since_ns);

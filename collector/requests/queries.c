@@ -81,6 +81,13 @@ static void count_repeat(struct open_request *request, const struct run *run)
 	}
 }
 
+/* PDO sends these by itself, once for each statement of the application's: the finding is that one. */
+static bool is_cleanup(const struct text *statement)
+{
+	return strcmp(statement->chars, "DEALLOCATE pdo_stmt_?") == 0 ||
+	       strcmp(statement->chars, "CLOSE pdo_crsr_?") == 0;
+}
+
 void queries_add(struct open_request *request, const struct span *span, int64_t duration_ns)
 {
 	struct run run = {span->system, span->name, span->stack, application_frame(span->stack),
@@ -90,7 +97,8 @@ void queries_add(struct open_request *request, const struct span *span, int64_t 
 		queries_roll_up(request, clock_unix_us());
 	*ARRAY_APPEND(request->runs, request->run_count) = run_copy(&run);
 	/* Two unknown statements need not be the same one. */
-	if (run.caller && !request->script && run.statement != request->assembler->texts.unknown)
+	if (run.caller && !request->script && run.statement != request->assembler->texts.unknown &&
+	    !is_cleanup(run.statement))
 		count_repeat(request, &run);
 }
 

@@ -8,7 +8,7 @@
 
 /* Every wake-up spends some microseconds in the run queue. Only longer stays are worth a span. */
 #define RUNQUEUE_SPAN_NS NS_PER_MS
-/* One call can wait many times. A wait joins the span before if the gap is under this part of it. */
+/* One call can wait many times. Its waits join into one span while the gaps are under this part of it. */
 #define GAP_PARTS 10
 #define CURL_PEERS_BYTES_MAX 200
 
@@ -81,8 +81,8 @@ void waits_take_off_cpu(struct open_request *request, const struct off_cpu_recor
 	end_wait(wait);
 	wait->start_ns = (int64_t)record->header.at_ns;
 	wait->stack = stack_ref(open_request_stack(request, record->stack));
-	wait->in_call = record->in_call;
-	if (wait->in_call) {
+	if (record->in_call) {
+		wait->call = request->last_call;
 		wait->meaning =
 			(struct wait_meaning){.kind = TIME_db, .name = wait->stack->frames[0].function};
 		return;
@@ -94,6 +94,12 @@ void waits_take_off_cpu(struct open_request *request, const struct off_cpu_recor
 	                           url_peer != NULL};
 	wait->meaning = wait_meaning_of(&signs);
 	wait->peer = peer_of(request, record, url_peer);
+	if (wait->meaning.rows != WAIT_ROWS_NO && wait->meaning.peer == WAIT_PEER_SOCKET)
+		wait->call = calls_on_port(request, signs.port);
+	else if (wait->meaning.rows == WAIT_ROWS_YES)
+		wait->call = request->last_call;
+	if (wait->call)
+		wait->meaning.kind = TIME_db;
 }
 
 static void add_span(struct open_request *request, struct span span, int64_t start_ns, int64_t end_ns)
@@ -102,13 +108,16 @@ static void add_span(struct open_request *request, struct span span, int64_t sta
 	struct span *last = detail->span_count ? &detail->spans[detail->span_count - 1] : NULL;
 	int64_t start_us = (start_ns - request->start_ns) / NS_PER_US;
 	int64_t end_us = (end_ns - request->start_ns) / NS_PER_US;
+	int64_t gaps_us = last ? request->span_gaps_us + start_us - last->start_us - last->duration_us : 0;
 
 	if (last && last->source == SPAN_WAIT && last->kind == span.kind &&
 	    last->stack->id == span.stack->id && text_id(last->peer) == text_id(span.peer) &&
-	    (start_us - last->start_us - last->duration_us) * GAP_PARTS <= end_us - start_us) {
+	    gaps_us * GAP_PARTS <= end_us - last->start_us) {
 		last->duration_us = end_us - last->start_us;
+		request->span_gaps_us = gaps_us;
 		return;
 	}
+	request->span_gaps_us = 0;
 	span.source = SPAN_WAIT;
 	text_ref(span.name);
 	text_ref(span.peer);
@@ -119,7 +128,7 @@ static void add_span(struct open_request *request, struct span span, int64_t sta
 static void book_blocked(struct open_request *request, int64_t duration_ns)
 {
 	const struct open_wait *wait = &request->wait;
-	struct open_call *call = request->last_call;
+	struct open_call *call = wait->call;
 	int64_t end_ns = wait->start_ns + duration_ns;
 
 	request->blocked_ns[wait->meaning.kind] += duration_ns;
@@ -127,7 +136,7 @@ static void book_blocked(struct open_request *request, int64_t duration_ns)
 	profile_add_wait(request, wait->stack, duration_ns);
 
 	/* A query's own span covers this. It grows here in case no answer comes, and for unbuffered rows. */
-	if ((wait->in_call || wait->meaning.fetches_rows) && call && call->connection) {
+	if (call && call->connection) {
 		if (end_ns > call->end_ns)
 			call->end_ns = end_ns;
 		return;
@@ -166,6 +175,8 @@ void waits_take_on_cpu(struct open_request *request, const struct on_cpu_record 
 		book_blocked(request, (int64_t)record->blocked_ns);
 	if (record->runqueue_ns)
 		book_runqueue(request, (int64_t)record->header.at_ns, (int64_t)record->runqueue_ns);
+	/* A server on this machine can answer all of a transfer while the worker is only preempted. */
+	request->curl_has_waited |= strcmp(wait->meaning.name->chars, "curl_exec") == 0;
 	/* The web server took the CPU before PHP could note that it had answered. */
 	if (strcmp(wait->meaning.name->chars, "fastcgi_finish_request") == 0)
 		request->responded_ns = wait->start_ns + (int64_t)record->blocked_ns;

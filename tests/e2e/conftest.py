@@ -1,14 +1,19 @@
 """Fixtures that start the real servers and the real collector."""
 
+import contextlib
 import os
 import random
+import secrets
 import signal
 import subprocess
 from dataclasses import dataclass
 
 import pytest
 
-from bench.stack import REPOSITORY, Api, Collector, MariaDB, Site, Stack, start_shop, start_site
+from bench.stack import (
+    REPOSITORY, Api, Collector, MariaDB, Response, Site, Stack, start_shop, start_site, wait_until,
+)
+from bench.stack.cgroup import NoCgroups
 from bench.stack.shop import visit
 
 SITE = REPOSITORY / "tests" / "e2e" / "site"
@@ -65,6 +70,12 @@ def request_probes(request):
 
 
 @dataclass
+class Sent:
+    trace_id: str
+    response: Response
+
+
+@dataclass
 class Watched:
     """A site, and the collector that watches it."""
 
@@ -74,6 +85,19 @@ class Watched:
     @property
     def api(self) -> Api:
         return self.collector.api
+
+    def send(self, path):
+        """Makes a request under a trace id of its own, by which `detail` finds it."""
+        trace_id = secrets.token_hex(16)
+        return Sent(trace_id, self.site.get(path, {"traceparent": f"00-{trace_id}-{trace_id[:16]}-01"}))
+
+    def detail(self, sent):
+        [listed] = self.api.wait_for_rows("requests", trace_id=sent.trace_id)
+        return self.api.request(listed["id"])
+
+    def wait_for_live(self, condition):
+        """Returns the answer of `live` once it meets the condition."""
+        return wait_until(lambda: condition(live := self.api.get("live")) and live, "live requests")
 
 
 @pytest.fixture(scope="module")
@@ -107,6 +131,31 @@ def watch(stack, serve):
         return Watched(site, stack.start(Collector, pids=[site.fpm.pid], flags=flags))
 
     return start
+
+
+@pytest.fixture(scope="module")
+def module_watch(module_stack):
+    """As `watch`, for a site that a module's tests share."""
+
+    def start(*flags, source=SITE, **fpm_settings):
+        site = start_site(module_stack, module_stack.copy(source), **fpm_settings)
+        return Watched(site, module_stack.start(Collector, pids=[site.fpm.pid], flags=flags))
+
+    return start
+
+
+@pytest.fixture
+def limit():
+    """limit(cpu_limit(...)) puts processes in a cgroup until the test ends."""
+    with contextlib.ExitStack() as limits:
+
+        def enter(cgroup):
+            try:
+                limits.enter_context(cgroup)
+            except NoCgroups as error:
+                pytest.skip(f"NOT TESTED: {error}")
+
+        yield enter
 
 
 @pytest.fixture

@@ -1,0 +1,19 @@
+"""memcached on its usual port, at a loopback address of its own."""
+
+import random
+from pathlib import Path
+
+from .service import Service
+
+
+class Memcached(Service):
+    port = 11211
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        self.host = f"127.11.{random.randint(1, 254)}.{random.randint(1, 254)}"
+
+    def start(self) -> None:
+        address = ["--listen", self.host, "--port", str(self.port)]
+        self.spawn(["memcached", *address, "--user", "root", "--threads", "1", "-vv"])
+        self.wait_for(lambda: "server listening" in self.log, "memcached to start")
