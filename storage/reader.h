@@ -163,7 +163,7 @@ struct timeseries {
 	int64_t step_s;
 };
 
-/* Of requests; with a query id, of that statement's runs. */
+/* Of requests; with a query id, of that statement's runs. Scripts are in it only if the filter names them. */
 int reader_timeseries(struct reader *reader, const struct filter *filter, int64_t step_s,
                       struct timeseries **ret);
 

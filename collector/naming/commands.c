@@ -65,20 +65,22 @@ static const struct queue {
 	const char *own_prefix;
 	const char *loops[2];
 	const char *takes_job;
-	/* Past its middleware, which has methods of the same names as a job. */
-	const char *calls_job[2];
+	const char *runs_middleware; /* which has methods of the same names as a job */
+	const char *calls_job;       /* past that */
 } queues[] = {
 	{
 		"Illuminate\\",
 		{"Illuminate\\Queue\\Worker::daemon", "Illuminate\\Queue\\Worker::runNextJob"},
 		"Illuminate\\Queue\\Worker::runJob",
-		{"Illuminate\\Bus\\Dispatcher::dispatchNow", "Illuminate\\Queue\\Jobs\\Job::fire"},
+		"Illuminate\\Queue\\CallQueuedHandler::call",
+		"Illuminate\\Bus\\Dispatcher::dispatchNow",
 	},
 	{
 		"Symfony\\",
 		{"Symfony\\Component\\Messenger\\Worker::run"},
 		"Symfony\\Component\\Messenger\\Worker::handleMessage",
-		{"Symfony\\Component\\Messenger\\Middleware\\HandleMessageMiddleware::handle"},
+		"Symfony\\Component\\Messenger\\MessageBus::dispatch",
+		"Symfony\\Component\\Messenger\\Middleware\\HandleMessageMiddleware::handle",
 	},
 };
 
@@ -126,7 +128,8 @@ static struct work job_within(const struct queue *queue, const struct stack *sta
 			continue;
 		if (!is_own(queue, function) && (is_handler(method) || called_directly))
 			return (struct work){WORK_JOB, function, method - function};
-		if (work.kind == WORK_COMMAND && is_handler(method))
+		if (work.kind == WORK_COMMAND && strcmp(method, "::handle") == 0 &&
+		    !strstr(function, "Middleware::"))
 			work = (struct work){WORK_JOB, function, method - function};
 	}
 	return work;
@@ -142,9 +145,12 @@ struct work work_of(const struct stack *stack)
 	for (const struct queue *queue = queues; queue < queues + ARRAY_LENGTH(queues); queue++) {
 		int loop = find_either(stack, (int)stack->depth, queue->loops);
 		int job = find_frame(stack, loop, queue->takes_job);
+		int middleware = find_frame(stack, job, queue->runs_middleware);
 
 		if (job >= 0)
-			return job_within(queue, stack, find_either(stack, job, queue->calls_job));
+			return job_within(queue, stack,
+			                  middleware < 0 ? job
+			                                 : find_frame(stack, middleware, queue->calls_job));
 		if (loop >= 0)
 			return (struct work){.kind = WORK_IDLE};
 	}

@@ -16,6 +16,15 @@ static void release_points(void *object)
 		histogram_clear(&series->points[i].totals.latency);
 }
 
+/* A script's time counts no request. Summed with the requests' time, it would pass for theirs. */
+static bool counts_anything(struct scan *scan)
+{
+	struct measures figures = {0};
+
+	scan_merge_figures(scan, &figures);
+	return figures.totals.count > 0;
+}
+
 int read_timeseries(struct reader *reader, const struct filter *filter, int64_t step_s,
                     struct timeseries *series)
 {
@@ -30,8 +39,10 @@ int read_timeseries(struct reader *reader, const struct filter *filter, int64_t 
 	size_t count = ((filter->to_unix_us - 1) / US_PER_S - first_s) / series->step_s + 1;
 	CLEANUP(freep) struct measures *sums = memory_new(count * sizeof(*sums));
 
-	for (scan_start(&scan, &read, kind); scan_next(&scan);)
-		scan_merge(&scan, &sums[(scan.row.start_s - first_s) / series->step_s]);
+	for (scan_start(&scan, &read, kind); scan_next(&scan);) {
+		if (filter->service || filter->endpoint || counts_anything(&scan))
+			scan_merge(&scan, &sums[(scan.row.start_s - first_s) / series->step_s]);
+	}
 	series->points = result_array(series, count, sizeof(*series->points));
 	series->count = count;
 	for (size_t i = 0; i < count; i++)

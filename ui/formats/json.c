@@ -87,10 +87,13 @@ json_t *json_with_durations(json_t *object, const struct totals *totals)
 
 json_t *json_with_request_totals(json_t *object, const struct totals *totals)
 {
+	/* A script's time belongs to no request. */
+	bool is_timed = totals->timed_count || (!totals->count && totals->total_us);
+
 	json_with_durations(object, totals);
 	json_object_set_new(object, "errors", json_integer(totals->errors));
 	json_object_set_new(object, "time_us",
-	                    totals->timed_count ? json_from_time_split(totals->time_us) : json_null());
+	                    is_timed ? json_from_time_split(totals->time_us) : json_null());
 	json_object_set_new(object, "timed_count", json_integer(totals->timed_count));
 	json_object_set_new(object, "memory_peak_bytes", json_from_nonzero(totals->memory_peak_bytes));
 	return object;

@@ -1,0 +1,113 @@
+"""Command-line PHP: cron jobs and queue workers."""
+
+import contextlib
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from bench.stack import Collector
+from bench.stack.fpm import PHP_CLI
+
+COMMANDS = Path(__file__).parent / "site" / "commands"
+SECRET = "argument-marker"
+
+
+@pytest.fixture
+def php(database):
+    """php(script, *arguments) starts a script, which is ended with the test."""
+    with contextlib.ExitStack() as cleanup:
+
+        def start(script, *arguments):
+            command = [PHP_CLI, COMMANDS / script, *arguments]
+            process = subprocess.Popen(command, stdin=subprocess.PIPE, env=database.environment, bufsize=0)
+            cleanup.enter_context(process)
+            cleanup.callback(process.kill)
+            return process
+
+        yield start
+
+
+def wait_for_work(api, name, kind, at_least_us):
+    """All endpoints by name, once that one has spent so much time in that way."""
+
+    def spent(rows):
+        return any(row["name"] == name and row["time_us"][kind] >= at_least_us for row in rows)
+
+    return {row["name"]: row for row in api.wait_for_rows("endpoints", spent)}
+
+
+def share_in(api, function, **parameters):
+    stacks = api.stacks(**parameters)
+    return sum(count for stack, count in stacks.items() if function in stack) / sum(stacks.values())
+
+
+@pytest.mark.parametrize("first", ["collector", "script"])
+def test_a_script_is_profiled_under_its_name_while_it_runs(stack, watch_later, php, first):
+    name = "CLI cron.php report:daily"
+    collector = watch_later() if first == "collector" else None
+    script = php("cron.php", "--env=prod", "report:daily", SECRET)
+    collector = collector or stack.start(Collector, pids=[script.pid])
+    api = collector.api
+    target = api.wait_for_target("cron.php")
+
+    script.stdin.write(b"go\n")
+
+    work = wait_for_work(api, name, "sleep", 200_000)
+    assert list(work) == [name]
+    assert work[name]["time_us"]["cpu"] >= 270_000
+    assert (work[name]["service"], work[name]["count"], work[name]["p95_us"]) == ("cron.php", 0, None)
+    assert (target["sapi"], target["state"], target["request_timing"]) == ("cli", "ok", False)
+    assert share_in(api, "tally", endpoint=name) > 0.8
+    [query] = api.wait_for_rows("queries", lambda rows: rows and rows[0]["count"] >= 25, endpoint=name)
+    assert (query["text"], query["count"]) == ("SELECT name FROM fruit WHERE id = ?", 25)
+    assert script.poll() is None
+    assert api.rows("requests") == api.get("live")["requests"] == []
+    assert all(SECRET.encode() not in file.read_bytes() for file in collector.folder.iterdir())
+
+
+def test_a_wait_that_has_not_ended_is_counted_but_stays_out_of_the_requests_charts(watch_later, php):
+    api = watch_later().api
+
+    php("cron.php")
+
+    api.wait_for_rows("endpoints", lambda rows: rows and rows[0]["total_us"] > 1_000_000)
+    assert share_in(api, "fgets", kind="wall") > 0.5
+    assert sum(point["total_us"] for point in api.get("timeseries")["points"]) == 0
+    assert sum(point["total_us"] for point in api.get("timeseries", service="cron.php")["points"]) > 1_000_000
+
+
+def test_scripts_that_exit_within_50_ms_leave_their_names(watch_later, php):
+    api = watch_later("--hz", "499").api
+
+    for _ in range(10):
+        php("brief.php").wait()
+
+    wait_for_work(api, "CLI brief.php", "cpu", 100_000)
+    assert share_in(api, "briefly") > 0.5
+    assert share_in(api, "[unknown]") == 0
+
+
+def test_laravels_jobs_are_apart_from_each_other_and_from_polling(watch_later, php):
+    api = watch_later().api
+    idle, resize, mail = "IDLE artisan queue:work", "JOB App\\Jobs\\Resize", "JOB App\\Jobs\\Mail"
+
+    php("artisan", "queue:work", "--sleep=1")
+
+    work = wait_for_work(api, idle, "sleep", 1_000_000)
+    assert set(work) == {"CLI artisan queue:work", idle, resize, mail}
+    assert 320_000 <= work[resize]["time_us"]["cpu"] <= 480_000
+    assert work[mail]["time_us"]["db"] >= 190_000
+    assert work[resize]["time_us"]["db"] == work[mail]["time_us"]["sleep"] == 0
+    assert api.query_counts(endpoint=mail) == {"SELECT SLEEP(?)": 4}
+    assert any("from `jobs`" in text for text in api.query_counts(endpoint=idle))
+    assert share_in(api, "App\\Jobs\\Resize::handle", endpoint=resize) == 1
+
+
+def test_a_symfony_handler_is_apart_from_polling(watch_later, php):
+    api = watch_later().api
+
+    php("messenger.php", "messenger:consume")
+
+    work = wait_for_work(api, "IDLE messenger.php messenger:consume", "sleep", 100_000)
+    assert 320_000 <= work["JOB App\\Handler\\InvoiceHandler"]["time_us"]["cpu"] <= 480_000
