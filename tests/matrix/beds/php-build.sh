@@ -1,0 +1,70 @@
+#!/bin/bash
+# Usage: php-build.sh FOLDER SOURCE linked|musl|zts
+#
+# Builds a php-fpm of a kind that Debian does not package, and installs it, stripped, in FOLDER.
+#
+#   linked   as in the official Docker images: mysqlnd is linked in. With Ubuntu's endbr64 prologues and
+#            Alpine's packed relocations. Also linked for a fixed address, as sbin/php-fpm-fixed.
+#   musl     mysqlnd linked in, on musl
+#   zts      thread-safe, with mysqlnd as a library
+set -euo pipefail
+
+FOLDER=$(realpath -m "$1")
+SOURCE=$(realpath "$2")
+readonly KIND=$3
+
+# The code that phpapm decodes or probes is optimized as in real builds. To save time, the rest is not.
+readonly PROBED='^(main/(main|SAPI|fastcgi)|Zend/zend(_alloc|_exceptions)?|ext/standard/basic_functions|ext/mysqlnd/.*)$'
+
+options=(--prefix="$FOLDER" --disable-all --disable-cli --disable-cgi --disable-phpdbg --enable-fpm
+	--without-pcre-jit --enable-opcache --disable-opcache-jit --disable-mysqlnd-compression-support)
+export CFLAGS='-Og -fstack-protector-strong -fPIE'
+export LDFLAGS='-pie'
+
+case $KIND in
+linked)
+	options+=(--enable-mysqlnd --with-mysqli --enable-pdo --with-pdo-mysql)
+	CFLAGS+=' -fcf-protection'
+	LDFLAGS+=' -Wl,-z,pack-relative-relocs'
+	;;
+musl)
+	options+=(--enable-mysqlnd --with-mysqli --enable-pdo --with-pdo-mysql --build=x86_64-linux-musl)
+	export CC=musl-gcc
+	;;
+zts)
+	options+=(--enable-zts --enable-mysqlnd=shared --with-mysqli=shared --enable-pdo --with-pdo-mysql=shared)
+	;;
+*)
+	echo "Usage: $0 FOLDER SOURCE linked|musl|zts" >&2
+	exit 2
+	;;
+esac
+
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+
+quietly() {
+	"$@" >log 2>&1 || {
+		tail -n 40 log >&2
+		exit 1
+	}
+}
+
+echo "Building PHP ($KIND) in $FOLDER"
+# PHP's makefile must not see the variables and the job server of the make that runs this.
+unset MAKEFLAGS MFLAGS
+quietly "$SOURCE/configure" "${options[@]}"
+mapfile -t probed < <(sed -n 's/\.lo: .*//p' Makefile | grep -E "$PROBED" | sed 's/$/.lo/')
+quietly make -j"$(nproc)" EXTRA_CFLAGS=-O2 "${probed[@]}"
+quietly make -j"$(nproc)"
+
+rm -rf "$FOLDER"
+quietly make install-fpm install-headers
+install -D -t "$FOLDER/extensions" modules/*.so
+if [[ $KIND == linked ]]; then
+	rm sapi/fpm/php-fpm
+	quietly make fpm EXTRA_LDFLAGS_PROGRAM=-no-pie
+	cp sapi/fpm/php-fpm "$FOLDER/sbin/php-fpm-fixed"
+fi
+strip "$FOLDER"/sbin/* "$FOLDER"/extensions/*
