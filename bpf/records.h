@@ -25,7 +25,6 @@
 #define THREADS_MAX 8192
 /* PHP masters at one time, times their sites. Further ones are `degraded`. */
 #define SITES_MAX 2048
-#define LAYOUTS_MAX 32
 
 /* Deeper stacks keep their inner end. */
 #define STACK_DEPTH_MAX 512

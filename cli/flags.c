@@ -6,6 +6,7 @@
 #include "common/clock.h"
 #include "common/memory.h"
 #include "common/units.h"
+#include "offsets/layouts.h"
 
 #define HZ_MAX 1000
 #define BOTH (COMMAND_RUN | COMMAND_SERVE)
@@ -15,6 +16,12 @@ static const char *set_db(struct options *options, char *value)
 {
 	options->collector.db_path = value;
 	return value[0] ? NULL : "give a file's path";
+}
+
+static const char *set_layouts(struct options *options, char *value)
+{
+	options->collector.layouts_folder = value;
+	return value[0] ? NULL : "give a folder's path";
 }
 
 static const char *set_listen(struct options *options, char *value)
@@ -190,6 +197,8 @@ const struct flag flags[] = {
 	{"pid", "PID", NULL, WATCHING, true, add_pid, "Watch only this process and its descendants"},
 	{"hz", "N", "99", WATCHING, false, set_hz, "CPU samples a second"},
 	{"request-probes", "MODE", "auto", WATCHING, false, set_request_probes, "auto, uprobe or breakpoint"},
+	{"layouts", "DIR", NULL, WATCHING, false, set_layouts,
+         "More of gen_offsets' layouts (default " LAYOUT_FOLDER ")"},
 	{"retention", "TIME", "7d", COMMAND_RUN, false, set_retention, "How long data is kept"},
 	{"max-db-size", "SIZE", "1G", COMMAND_RUN, false, set_max_db_size,
          "The database and its WAL together"},

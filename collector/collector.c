@@ -11,6 +11,7 @@
 #include "common/clock.h"
 #include "common/log.h"
 #include "common/memory.h"
+#include "offsets/layouts.h"
 
 /* With the time that a write takes, a request is in the store within a second of its end. */
 #define FLUSH_NS (500 * NS_PER_MS)
@@ -94,7 +95,10 @@ static int set_up(struct collector *collector)
 	own_process_fit();
 	collector->signal_fd = own_process_catch_signals();
 
-	int error = collector->signal_fd < 0 ? collector->signal_fd : programs_load(&collector->programs);
+	int error =
+		collector->signal_fd < 0 ? collector->signal_fd : layouts_add_folder(config->layouts_folder);
+	if (!error)
+		error = programs_load(&collector->programs);
 	if (!error)
 		error = cpus_open(programs_fds(collector->programs), config->hz, &collector->cpus);
 	if (!error)

@@ -22,6 +22,7 @@ struct collector_hooks {
 
 struct collector_config {
 	const char *db_path;
+	const char *layouts_folder; /* NULL for the default */
 	struct store_limits limits;
 	struct targets_config targets;
 	struct endpoint_rules endpoints;

@@ -4,10 +4,13 @@ CLANG ?= clang
 LLVM_STRIP ?= llvm-strip
 BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin:/sbin" command -v bpftool)
 
+# The compiler says what we build for, so a cross compiler with a sysroot needs no other setting.
+ARCHITECTURE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
+KERNEL_HEADERS = $(shell $(CC) -print-sysroot 2>/dev/null)/usr/include/$(shell $(CC) -print-multiarch)
+
 # v2 is the newest instruction set whose bounds Linux 5.10's verifier follows well.
-BPF_FLAGS = -target bpf -mcpu=v2 -O2 -g -std=gnu11 -D__TARGET_ARCH_$(shell uname -m) -I. \
-	-idirafter /usr/include/$(shell $(CC) -print-multiarch) -Wall -Wextra -Wno-unused-parameter \
-	$(if $(WERROR),-Werror)
+BPF_FLAGS = -target bpf -mcpu=v2 -O2 -g -std=gnu11 -D__TARGET_ARCH_$(ARCHITECTURE) -I. \
+	-idirafter $(KERNEL_HEADERS) -Wall -Wextra -Wno-unused-parameter $(if $(WERROR),-Werror)
 GENERATED_HEADERS := $(BUILD)/gen/apm.skel.h $(BUILD)/gen/layouts.inc
 
 $(BUILD)/gen/apm.bpf.o: bpf/apm.bpf.c | build-packages
@@ -18,9 +21,24 @@ $(BUILD)/gen/apm.bpf.o: bpf/apm.bpf.c | build-packages
 $(BUILD)/gen/apm.skel.h: $(BUILD)/gen/apm.bpf.o
 	$(BPFTOOL) gen skeleton $< name apm > $@
 
-$(BUILD)/gen/layouts.inc: $(sort $(wildcard offsets/layouts/*.layout))
+$(BUILD)/gen/layouts.inc: $(sort $(wildcard offsets/layouts/*-$(ARCHITECTURE).layout))
 	@mkdir -p $(@D)
 	for layout in $^; do sed 's/.*/"&\\n"/' "$$layout"; echo ,; done > $@
 
 $(foreach flavour,obj sanitized,$(BUILD)/$(flavour)/offsets/layouts.o): $(BUILD)/gen/layouts.inc
 $(foreach flavour,obj sanitized,$(BUILD)/$(flavour)/collector/kernel/programs.o): $(BUILD)/gen/apm.skel.h
+
+# With gen_offsets and its C source, a user adds a layout without building anything.
+GENERATOR_FOLDER = $(DESTDIR)$(PREFIX)/share/phpapm/offsets
+
+.PHONY: install-generator uninstall-generator
+install: install-generator
+uninstall: uninstall-generator
+
+install-generator:
+	install -D -m 755 -t '$(DESTDIR)$(PREFIX)/bin' offsets/gen_offsets
+	install -D -m 644 -t '$(GENERATOR_FOLDER)' offsets/layout.h
+	install -D -m 644 -t '$(GENERATOR_FOLDER)/generator' offsets/generator/layout.c
+
+uninstall-generator:
+	rm -rf '$(DESTDIR)$(PREFIX)/bin/gen_offsets' '$(GENERATOR_FOLDER)'

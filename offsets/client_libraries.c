@@ -9,6 +9,8 @@
 /* In place of a count of arguments. */
 #define AT_EXITS (-1)
 
+#define CURL_GIVES "the hosts that curl calls"
+
 struct wanted_probe {
 	enum library_site site;
 	uint64_t function;
@@ -36,6 +38,7 @@ static int place_probes(const struct elf_file *file, const struct wanted_probe *
 			struct library_probe *probe = &ret->probes[ret->count++];
 
 			probe->site = wanted->site;
+			probe->address = addresses[i];
 			if (elf_file_offset(file, addresses[i], &probe->offset) < 0)
 				return -ERANGE;
 		}
@@ -111,19 +114,21 @@ static int find_libcurl_probes(struct elf_file *file, const struct php_layout *l
 	return place_probes(file, &wanted, 1, ret);
 }
 
+const struct client_library client_library_mysqlnd = {"mysqlnd.so", "MySQL queries", find_mysqlnd_probes};
+
 const struct client_library *client_library_at(const char *path)
 {
-	static const struct client_library libraries[] = {
-		{"mysqlnd.so", "MySQL queries", find_mysqlnd_probes},
-		{"libpq.so", "PostgreSQL queries", find_libpq_probes},
-		{"libcurl.so", "the hosts that curl calls", find_libcurl_probes},
-		{"libcurl-gnutls.so", "the hosts that curl calls", find_libcurl_probes},
-	};
+	static const struct client_library pq = {"libpq.so", "PostgreSQL queries", find_libpq_probes};
+	static const struct client_library curl = {"libcurl.so", CURL_GIVES, find_libcurl_probes};
+	static const struct client_library curl_gnutls = {"libcurl-gnutls.so", CURL_GIVES,
+	                                                  find_libcurl_probes};
+	static const struct client_library *const libraries[] = {&client_library_mysqlnd, &pq, &curl,
+	                                                         &curl_gnutls};
 	const char *slash = strrchr(path, '/');
 
 	for (size_t i = 0; slash && i < ARRAY_LENGTH(libraries); i++) {
-		if (strncmp(slash + 1, libraries[i].file_prefix, strlen(libraries[i].file_prefix)) == 0)
-			return &libraries[i];
+		if (strncmp(slash + 1, libraries[i]->file_prefix, strlen(libraries[i]->file_prefix)) == 0)
+			return libraries[i];
 	}
 	return NULL;
 }

@@ -10,6 +10,7 @@
 struct library_probes {
 	struct library_probe {
 		enum library_site site;
+		uint64_t address;
 		uint64_t offset; /* into the file */
 	} probes[LIBRARY_PROBES_MAX];
 	size_t count;
@@ -22,6 +23,9 @@ struct client_library {
 	int (*find_probes)(struct elf_file *file, const struct php_layout *layout,
 	                   struct library_probes *ret);
 };
+
+/* mysqlnd can also be a part of PHP itself. */
+extern const struct client_library client_library_mysqlnd;
 
 /* The library that a mapping's path names, or NULL. */
 const struct client_library *client_library_at(const char *path);

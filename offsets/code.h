@@ -2,8 +2,8 @@
  * Chooses the instructions to probe in a function.
  *
  * A probe in the middle of an instruction corrupts the code, so a function is decoded from its start to
- * its end as .eh_frame gives them, or not probed at all. The kernel emulates `push` and jumps, and
- * single-steps the rest at three times the cost, so those are chosen where they mean the same.
+ * its end as .eh_frame gives them, or not probed at all. Of places that mean the same, the one that
+ * costs the kernel least is chosen.
  */
 #pragma once
 

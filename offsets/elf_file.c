@@ -134,6 +134,15 @@ uint64_t elf_file_code_start(const struct elf_file *file)
 	return 0;
 }
 
+uint64_t elf_file_zeroed_data(const struct elf_file *file, size_t *size)
+{
+	const GElf_Phdr *last = &file->loads[file->load_count - 1];
+	bool fits = last->p_memsz >= last->p_filesz && last->p_memsz - last->p_filesz <= SECTION_BYTES_MAX;
+
+	*size = fits ? last->p_memsz - last->p_filesz : 0;
+	return last->p_vaddr + last->p_filesz;
+}
+
 uint64_t elf_file_symbol(struct elf_file *file, const char *name)
 {
 	GElf_Sym symbol;
@@ -195,23 +204,54 @@ uint64_t elf_file_pointer_at(struct elf_file *file, uint64_t address)
 	return elf_file_read(file, address, &value, sizeof(value)) == 0 ? value : 0;
 }
 
+struct pointer_search {
+	uint64_t found;
+	int count;
+};
+
+static void note_pointer(const struct elf_file *file, struct pointer_search *search, uint64_t address)
+{
+	if (address - file->offset_table.sh_addr < file->offset_table.sh_size)
+		return;
+	search->found = address;
+	search->count++;
+}
+
+static void search_segment(const struct elf_file *file, const GElf_Phdr *load, uint64_t target,
+                           struct pointer_search *search)
+{
+	size_t skipped = -load->p_vaddr % sizeof(uint64_t);
+
+	if (!(load->p_flags & PF_W) || load->p_filesz <= skipped || load->p_filesz > SECTION_BYTES_MAX)
+		return;
+
+	size_t count = (load->p_filesz - skipped) / sizeof(uint64_t);
+	CLEANUP(freep) uint64_t *words = memory_new(load->p_filesz);
+	if (elf_file_read(file, load->p_vaddr + skipped, words, count * sizeof(*words)) < 0)
+		return;
+	for (size_t i = 0; i < count; i++) {
+		if (words[i] == target)
+			note_pointer(file, search, load->p_vaddr + skipped + i * sizeof(*words));
+	}
+}
+
 uint64_t elf_file_pointer_to(struct elf_file *file, uint64_t target)
 {
 	Elf_Data *relocations = section_data(file->relocations);
+	struct pointer_search search = {0};
 	GElf_Rela relocation;
-	uint64_t found = 0;
 
-	for (int i = 0; target && gelf_getrela(relocations, i, &relocation); i++) {
-		bool in_offset_table =
-			relocation.r_offset - file->offset_table.sh_addr < file->offset_table.sh_size;
-
-		if (in_offset_table || relocated_value(file, &relocation) != target)
-			continue;
-		if (found)
-			return 0;
-		found = relocation.r_offset;
+	if (!target)
+		return 0;
+	for (int i = 0; gelf_getrela(relocations, i, &relocation); i++) {
+		if (relocated_value(file, &relocation) == target)
+			note_pointer(file, &search, relocation.r_offset);
 	}
-	return found;
+
+	bool is_relocated = search.count > 0;
+	for (size_t i = 0; !is_relocated && i < file->load_count; i++)
+		search_segment(file, &file->loads[i], target, &search);
+	return search.count == 1 ? search.found : 0;
 }
 
 static size_t size_in_frame_entry(const struct elf_file *file, uint64_t entry_address, uint64_t function)

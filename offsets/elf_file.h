@@ -21,6 +21,9 @@ const char *elf_file_architecture(const struct elf_file *file);
 /* Where its first executable segment starts, which the kernel reports of a running process too. */
 uint64_t elf_file_code_start(const struct elf_file *file);
 
+/* Where its variables without an initial value are (.bss). */
+uint64_t elf_file_zeroed_data(const struct elf_file *file, size_t *size);
+
 /* An exported symbol's address, or 0. */
 uint64_t elf_file_symbol(struct elf_file *file, const char *name);
 
@@ -29,7 +32,7 @@ int elf_file_read(const struct elf_file *file, uint64_t address, void *buffer, s
 
 /* What the pointer at `address` holds once the file is relocated, or 0. */
 uint64_t elf_file_pointer_at(struct elf_file *file, uint64_t address);
-/* The address of the one relocated pointer to `target` in the file's data, or 0. */
+/* The address of the one pointer to `target` in the file's data, or 0. */
 uint64_t elf_file_pointer_to(struct elf_file *file, uint64_t target);
 
 /* The length of the function that starts exactly at `address`, by .eh_frame; 0 if none does. */

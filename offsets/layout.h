@@ -7,6 +7,9 @@
 
 #include <linux/types.h>
 
+/* Built in and added together. More are refused at the start. */
+#define LAYOUTS_MAX 64
+
 /* The stack walker copies this much of a frame or a function, and picks the fields out of the copy. */
 #define LAYOUT_COPY_BYTES 256
 
@@ -60,6 +63,14 @@
 	X(sapi_program) \
 	X(fastcgi_ended) \
 	X(fastcgi_chains) \
+	X(eg_trampoline_opline) \
+	X(opline_opcode) \
+	X(class_constructor) \
+	X(function_module) \
+	X(module_name)
+
+/* All or none: PHP installs mysqlnd's headers only if it was built with mysqlnd. */
+#define LAYOUT_MYSQLND_FIELDS(X) \
 	X(mysqlnd_connection_scheme) \
 	X(mysqlnd_statement_data) \
 	X(mysqlnd_statement_connection) \
@@ -71,7 +82,7 @@
 	X(mysqlnd_slot_execute) \
 	X(mysqlnd_slot_free_parameters)
 
-#define LAYOUT_FIELDS(X) LAYOUT_COPIED_FIELDS(X) LAYOUT_OTHER_FIELDS(X)
+#define LAYOUT_FIELDS(X) LAYOUT_COPIED_FIELDS(X) LAYOUT_OTHER_FIELDS(X) LAYOUT_MYSQLND_FIELDS(X)
 
 struct php_layout {
 #define X(name) __u16 name;
@@ -105,6 +116,8 @@ struct php_value {
 #define PHP_FUNCTION_INTERNAL 1
 #define PHP_FUNCTION_USER 2
 #define PHP_FUNCTION_EVAL 4
+
+#define PHP_OPCODE_TRAMPOLINE 158
 
 #define PHP_ERROR_PARSE 4
 #define PHP_ERROR_COMPILE 64

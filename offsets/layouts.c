@@ -1,75 +1,36 @@
 #include "offsets/layouts.h"
 
+#include <dirent.h>
 #include <errno.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include <fcntl.h>
+#include <fnmatch.h>
 #include <string.h>
 
+#include "common/log.h"
 #include "common/memory.h"
-#include "common/units.h"
 
+/* Ten times what gen_offsets writes. */
+#define FILE_BYTES_MAX 16384
+
+/* Only those for our own architecture. */
 static const char *const built_in[] = {
 #include "layouts.inc"
 };
 
-static const struct field {
-	const char *name;
-	size_t offset;
-	int64_t max;
-} fields[] = {
-#define COPIED(name) {#name, offsetof(struct php_layout, name), LAYOUT_COPY_BYTES - 1},
-#define OTHER(name) {#name, offsetof(struct php_layout, name), UINT16_MAX},
-	LAYOUT_COPIED_FIELDS(COPIED) LAYOUT_OTHER_FIELDS(OTHER)
-#undef COPIED
-#undef OTHER
-};
-
-static int set_field(struct php_layout *layout, const char *name, const char *text, bool *seen)
-{
-	for (size_t i = 0; i < ARRAY_LENGTH(fields); i++) {
-		int64_t value;
-
-		if (strcmp(fields[i].name, name) != 0)
-			continue;
-		if (units_parse_integer(text, 0, fields[i].max, &value) < 0)
-			return -EINVAL;
-		*(__u16 *)((char *)layout + fields[i].offset) = value;
-		seen[i] = true;
-		return 0;
-	}
-	return -EINVAL;
-}
-
-int layout_parse(const char *text, struct named_layout *ret)
-{
-	CLEANUP(freep) char *copy = memory_copy_string(text);
-	bool seen[ARRAY_LENGTH(fields)] = {0};
-	char *rest;
-
-	*ret = (struct named_layout){0};
-	for (char *line = strtok_r(copy, "\r\n", &rest); line; line = strtok_r(NULL, "\r\n", &rest)) {
-		char name[LAYOUT_LABEL_SIZE];
-		char value[LAYOUT_LABEL_SIZE];
-
-		if (line[0] == '#')
-			continue;
-		if (sscanf(line, " %47[a-z_] = %47[^\n]", name, value) != 2)
-			return -EINVAL;
-		if (strcmp(name, "build") == 0)
-			memcpy(ret->build, value, sizeof(value));
-		else if (strcmp(name, "architecture") == 0)
-			memcpy(ret->architecture, value, sizeof(value));
-		else if (strcmp(name, "origin") != 0 && set_field(&ret->layout, name, value, seen) < 0)
-			return -EINVAL;
-	}
-	if (memchr(seen, false, sizeof(seen)) || !ret->build[0] || !ret->architecture[0])
-		return -EINVAL;
-	return 0;
-}
+/* These have the first indexes, and so are found first. */
+static struct named_layout added[LAYOUTS_MAX - ARRAY_LENGTH(built_in)];
+static size_t added_count;
 
 int layout_at_index(size_t index, struct named_layout *ret)
 {
-	return index < ARRAY_LENGTH(built_in) ? layout_parse(built_in[index], ret) : -ENOENT;
+	char problem[LAYOUT_PROBLEM_SIZE];
+
+	if (index < added_count) {
+		*ret = added[index];
+		return 0;
+	}
+	index -= added_count;
+	return index < ARRAY_LENGTH(built_in) ? layout_parse(built_in[index], ret, problem) : -ENOENT;
 }
 
 int layout_find(const char *build, const char *architecture, struct named_layout *ret)
@@ -79,4 +40,76 @@ int layout_find(const char *build, const char *architecture, struct named_layout
 			return index;
 	}
 	return -ENOENT;
+}
+
+static int read_layout(const char *path, struct named_layout *ret)
+{
+	CLEANUP(closep) int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	char text[FILE_BYTES_MAX + 1];
+	char problem[LAYOUT_PROBLEM_SIZE] = "it is too long, or not plain text";
+	ssize_t length = fd < 0 ? -1 : read(fd, text, FILE_BYTES_MAX);
+
+	if (length < 0)
+		return log_failure(-errno, "cannot read the layout %s (%s): mend or remove it", path,
+		                   strerror(errno));
+	text[length] = '\0';
+	if (length == FILE_BYTES_MAX || strlen(text) != (size_t)length ||
+	    layout_parse(text, ret, problem) < 0)
+		return log_failure(-EINVAL,
+		                   "%s is not a layout (%s): make it again with this version's gen_offsets",
+		                   path, problem);
+	return 0;
+}
+
+static int add_file(const char *folder, const char *name)
+{
+	CLEANUP(freep) char *path = memory_printf("%s/%s", folder, name);
+	struct named_layout named;
+	int error = read_layout(path, &named);
+
+	/* One folder may serve a mixed fleet. */
+	if (error || strcmp(named.architecture, LAYOUT_OWN_ARCHITECTURE) != 0)
+		return error;
+	for (size_t i = 0; i < added_count; i++) {
+		if (strcmp(added[i].build, named.build) == 0)
+			return log_failure(-EEXIST,
+			                   "%s is the second layout for %s in its folder: remove one", path,
+			                   named.build);
+	}
+	if (added_count == ARRAY_LENGTH(added))
+		return log_failure(-E2BIG, "%s has more than %zu layouts: remove those that are not needed",
+		                   folder, ARRAY_LENGTH(added));
+	added[added_count++] = named;
+	return 0;
+}
+
+static int is_layout_file(const struct dirent *entry)
+{
+	return fnmatch("*.layout", entry->d_name, FNM_PERIOD) == 0;
+}
+
+int layouts_add_folder(const char *folder)
+{
+	const char *path = folder ? folder : LAYOUT_FOLDER;
+	struct dirent **entries;
+	int count = scandir(path, &entries, is_layout_file, alphasort);
+	int error = 0;
+
+	added_count = 0;
+	if (count < 0 && !folder && errno == ENOENT)
+		return 0;
+	if (count < 0)
+		return log_failure(
+			-errno, "cannot read layouts from %s (%s): give --layouts a folder of *.layout files",
+			path, strerror(errno));
+	if (count == 0 && folder)
+		log_warning("%s has no file whose name ends in .layout", path);
+
+	for (int i = 0; i < count; i++) {
+		if (!error)
+			error = add_file(path, entries[i]->d_name);
+		free(entries[i]);
+	}
+	free(entries);
+	return error;
 }

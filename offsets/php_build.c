@@ -55,6 +55,8 @@ static bool is_module_abi(const char *text)
 
 static const char *find_sapi(const struct constants *constants)
 {
+	if (find_string(constants, "Apache 2.0 Handler", NULL))
+		return "apache2handler";
 	if (find_string(constants, "FPM/FastCGI", NULL))
 		return "fpm-fcgi";
 	if (find_string(constants, "Command Line Interface", NULL))
@@ -71,32 +73,49 @@ static void find_layout(struct elf_file *file, const struct constants *constants
 	struct named_layout named;
 
 	build->layout_index = abi ? layout_find(abi, architecture, &named) : -ENOENT;
-	if (build->layout_index >= 0)
-		build->layout = named.layout;
-	else
-		snprintf(build->obstacle, sizeof(build->obstacle),
-		         "there is no layout for this PHP build (%.40s on %s)", abi ? abi : "unknown ABI",
-		         architecture);
+	if (build->layout_index < 0) {
+		snprintf(
+			build->obstacle, sizeof(build->obstacle),
+			"there is no layout for this PHP build (%.40s on %s): make one from its headers with "
+			"gen_offsets, and put it in " LAYOUT_FOLDER,
+			abi ? abi : "unknown ABI", architecture);
+		return;
+	}
+	build->layout = named.layout;
+	build->layout_has_mysqlnd = named.has_mysqlnd;
 }
 
-static void find_addresses(struct elf_file *file, struct php_build *build)
+static uint64_t require_symbol(struct elf_file *file, const char *name, struct php_build *build)
 {
-	const struct {
-		const char *name;
-		uint64_t *address;
-	} globals[] = {
-		{"executor_globals", &build->executor_globals},
-		{"sapi_globals", &build->sapi_globals},
-		{"core_globals", &build->core_globals},
-		{"sapi_module", &build->sapi_module},
-	};
+	uint64_t address = elf_file_symbol(file, name);
 
-	for (size_t i = 0; i < ARRAY_LENGTH(globals); i++) {
-		*globals[i].address = elf_file_symbol(file, globals[i].name);
-		if (!*globals[i].address)
-			snprintf(build->obstacle, sizeof(build->obstacle), "this PHP does not export %s",
-			         globals[i].name);
+	if (!address)
+		snprintf(build->obstacle, sizeof(build->obstacle), "this PHP does not export %s", name);
+	return address;
+}
+
+static void find_variables(struct elf_file *file, struct php_build *build)
+{
+	build->executor_globals_id = elf_file_symbol(file, "executor_globals_id");
+	build->is_thread_safe = build->executor_globals_id != 0;
+	if (build->is_thread_safe) {
+		build->executor_globals = require_symbol(file, "executor_globals_offset", build);
+		build->sapi_globals = require_symbol(file, "sapi_globals_offset", build);
+		build->core_globals = require_symbol(file, "core_globals_offset", build);
+		build->zeroed_data = elf_file_zeroed_data(file, &build->zeroed_data_size);
+	} else {
+		build->executor_globals = require_symbol(file, "executor_globals", build);
+		build->sapi_globals = require_symbol(file, "sapi_globals", build);
+		build->core_globals = require_symbol(file, "core_globals", build);
 	}
+	build->sapi_module = require_symbol(file, "sapi_module", build);
+	build->exception_class = require_symbol(file, "zend_ce_exception", build);
+	build->heap_pointer = code_first_global(file, elf_file_symbol(file, "zend_memory_peak_usage"));
+	build->started_flag = code_first_global(file, elf_file_symbol(file, "php_get_module_initialized"));
+}
+
+static void find_sites(struct elf_file *file, struct php_build *build)
+{
 	for (int site = 0; site < ENGINE_SITE_COUNT; site++) {
 		const char *name = site_functions[site].function;
 
@@ -107,8 +126,10 @@ static void find_addresses(struct elf_file *file, struct php_build *build)
 			         "%s cannot be probed safely in this PHP", name);
 	}
 	build->code_start = elf_file_code_start(file);
-	build->heap_pointer = code_first_global(file, elf_file_symbol(file, "zend_memory_peak_usage"));
 	build->has_mysqlnd = elf_file_symbol(file, "mysqlnd_mysqlnd_conn_data_methods") != 0;
+	if (build->has_mysqlnd && build->layout_has_mysqlnd &&
+	    client_library_mysqlnd.find_probes(file, &build->layout, &build->mysqlnd_probes) < 0)
+		build->mysqlnd_probes.count = 0;
 }
 
 int php_build_read(struct elf_file *file, struct php_build *ret)
@@ -129,6 +150,8 @@ int php_build_read(struct elf_file *file, struct php_build *ret)
 
 	find_layout(file, &constants, ret);
 	if (!ret->obstacle[0])
-		find_addresses(file, ret);
+		find_variables(file, ret);
+	if (!ret->obstacle[0])
+		find_sites(file, ret);
 	return 0;
 }

@@ -3,29 +3,41 @@
 
 #include <stdbool.h>
 
+#include "offsets/client_libraries.h"
 #include "offsets/elf_file.h"
 #include "offsets/layout.h"
 #include "offsets/sites.h"
 
 struct php_build {
 	char version[32]; /* "8.2.7", or empty if unknown */
-	const char *sapi; /* "fpm-fcgi", "cli", or NULL if unknown */
+	const char *sapi; /* "fpm-fcgi", "cgi-fcgi", "cli", "apache2handler", or NULL if unknown */
 	/* Why it cannot be watched, and then nothing below is set. Empty if it can. */
-	char obstacle[160];
+	char obstacle[256];
 
 	int layout_index;
 	struct php_layout layout;
+	bool layout_has_mysqlnd;
 
 	/* Addresses in the file. */
 	uint64_t code_start;
+	uint64_t sapi_module;
+	uint64_t exception_class; /* of a pointer to it */
+	uint64_t started_flag;    /* a byte that is set once all extensions have started; 0 if not found */
+	uint64_t sites[ENGINE_SITE_COUNT];
+	uint64_t site_offsets[ENGINE_SITE_COUNT]; /* the same, as offsets into the file */
+
+	/* In a thread-safe build each of these four is a variable, with an offset into a thread's block. */
 	uint64_t executor_globals;
 	uint64_t sapi_globals;
 	uint64_t core_globals;
-	uint64_t sapi_module;
 	uint64_t heap_pointer; /* 0 if not found */
-	uint64_t sites[ENGINE_SITE_COUNT];
-	uint64_t site_offsets[ENGINE_SITE_COUNT]; /* the same, as offsets into the file */
-	bool has_mysqlnd;                         /* linked in */
+	bool is_thread_safe;
+	uint64_t executor_globals_id;
+	uint64_t zeroed_data;
+	size_t zeroed_data_size;
+
+	bool has_mysqlnd;                     /* linked in */
+	struct library_probes mysqlnd_probes; /* none if it has no safe place for them */
 };
 
 /* -ENOENT if the file is not PHP. */

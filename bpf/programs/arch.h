@@ -4,9 +4,7 @@
 #include <asm/ptrace.h>
 #include <asm/unistd.h>
 
-#ifndef __TARGET_ARCH_x86_64
-#error "the kernel programs are written for x86-64"
-#endif
+#if defined(__TARGET_ARCH_x86_64)
 
 #define REGISTER_IP(registers) ((registers)->rip)
 #define ARGUMENT_1(registers) ((registers)->rdi)
@@ -22,3 +20,32 @@
 #define SYSCALL_NUMBER(registers) ((registers)->orig_rax)
 #define SYSCALL_ARGUMENT_1(registers) ((registers)->rdi)
 #define SYSCALL_IS_POLL(number) ((number) == __NR_poll || (number) == __NR_ppoll)
+
+#elif defined(__TARGET_ARCH_aarch64)
+
+/* How the kernel's own begins. Its headers for user space end at pstate. */
+struct pt_regs {
+	__u64 regs[31];
+	__u64 sp;
+	__u64 pc;
+	__u64 pstate;
+	__u64 orig_x0;
+	__s32 syscallno;
+};
+
+#define REGISTER_IP(registers) ((registers)->pc)
+#define ARGUMENT_1(registers) ((registers)->regs[0])
+#define ARGUMENT_2(registers) ((registers)->regs[1])
+#define ARGUMENT_3(registers) ((registers)->regs[2])
+#define ARGUMENT_4(registers) ((registers)->regs[3])
+
+#define REGISTER_FRAME(registers) ((registers)->regs[27])
+#define REGISTER_OPLINE(registers) ((registers)->regs[28])
+
+#define SYSCALL_NUMBER(registers) ((registers)->syscallno)
+#define SYSCALL_ARGUMENT_1(registers) ((registers)->orig_x0)
+#define SYSCALL_IS_POLL(number) ((number) == __NR_ppoll)
+
+#else
+#error "the kernel programs are written for x86-64 and arm64"
+#endif

@@ -62,6 +62,10 @@ static void attach(struct libraries *libraries, struct library *library, const s
 	CLEANUP(elf_file_freep) struct elf_file *file = NULL;
 	struct library_probes found;
 
+	if (kind == &client_library_mysqlnd && !build->layout_has_mysqlnd) {
+		library->trouble = memory_copy_string(LIBRARY_TROUBLE_NO_MYSQLND_LAYOUT);
+		return;
+	}
 	if (elf_file_open(library->fd, &file) < 0 || kind->find_probes(file, &build->layout, &found) < 0) {
 		library->trouble =
 			memory_printf("%s are not seen: this build of %s has no safe place for a probe",

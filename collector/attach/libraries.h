@@ -6,6 +6,9 @@
 #include "offsets/client_libraries.h"
 #include "offsets/php_build.h"
 
+#define LIBRARY_TROUBLE_NO_MYSQLND_LAYOUT \
+	"MySQL queries are not seen: make this PHP's layout again, from headers that have ext/mysqlnd"
+
 struct libraries;
 struct library;
 

@@ -111,7 +111,7 @@ struct image *image_join(struct attacher *attacher, pid_t pid, const struct php_
 		.free_registers = -1,
 	};
 	DL_APPEND(attacher->images, image);
-	if (!build->sapi || strcmp(build->sapi, "cgi-fcgi") == 0)
+	if (!build->sapi || strcmp(build->sapi, "cgi-fcgi") == 0 || build->is_thread_safe)
 		snprintf(image->build.obstacle, sizeof(image->build.obstacle),
 		         "only php-fpm and command-line PHP can be watched");
 	if (image_is_supported(image))

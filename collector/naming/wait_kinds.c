@@ -138,6 +138,12 @@ static bool is_one_of(int syscall, const int *numbers, size_t count)
 #define IS_ONE_OF(syscall, ...) \
 	is_one_of(syscall, (const int[]){__VA_ARGS__}, ARRAY_LENGTH(((int[]){__VA_ARGS__})))
 
+/* arm64 has only their successors. */
+#ifndef SYS_poll
+#define SYS_poll SYS_ppoll
+#define SYS_access SYS_faccessat
+#endif
+
 static bool is_transfer(int syscall)
 {
 	return IS_ONE_OF(syscall, SYS_read, SYS_write, SYS_readv, SYS_writev);

@@ -7,8 +7,12 @@
 #include "main/php.h"
 
 #include "Zend/zend_generators.h"
-#include "ext/mysqlnd/mysqlnd.h"
+#include "Zend/zend_vm_opcodes.h"
 #include "main/SAPI.h"
+
+#if __has_include("ext/mysqlnd/mysqlnd.h")
+#include "ext/mysqlnd/mysqlnd.h"
+#endif
 
 #include "offsets/layout.h"
 
@@ -34,10 +38,12 @@ SAME(0, offsetof(zend_function, common.type));
 SAME(PHP_FUNCTION_INTERNAL, ZEND_INTERNAL_FUNCTION);
 SAME(PHP_FUNCTION_USER, ZEND_USER_FUNCTION);
 SAME(PHP_FUNCTION_EVAL, ZEND_EVAL_CODE);
+SAME(PHP_OPCODE_TRAMPOLINE, ZEND_CALL_TRAMPOLINE);
 SAME(PHP_ERROR_PARSE, E_PARSE);
 SAME(PHP_ERROR_COMPILE, E_COMPILE_ERROR);
 SAME(PHP_ERROR_USER, E_USER_ERROR);
-SAME(PHP_ERRORS_FATAL, E_FATAL_ERRORS);
+SAME(PHP_ERRORS_FATAL,
+     E_ERROR | E_CORE_ERROR | E_COMPILE_ERROR | E_USER_ERROR | E_RECOVERABLE_ERROR | E_PARSE);
 
 void describe_build(void);
 
@@ -103,11 +109,19 @@ void describe_build(void)
 	                              : offsetof(zend_string, val)));
 	FIELD(sapi_program, offsetof(sapi_module_struct, executable_location));
 
-	/* These structs are private to Zend/zend_alloc.c and main/fastcgi.c, and alike from 7.4 to 8.4. */
+	/* These structs are private to Zend/zend_alloc.c and main/fastcgi.c, and alike from 7.4 to 8.5. */
 	FIELD(heap_peak, 0x18);
 	FIELD(fastcgi_ended, 0x18);
 	FIELD(fastcgi_chains, 0x2068);
 
+	/* Only for checking the rest against a running process. */
+	FIELD(eg_trampoline_opline, offsetof(zend_executor_globals, call_trampoline_op));
+	FIELD(opline_opcode, offsetof(zend_op, opcode));
+	FIELD(class_constructor, offsetof(zend_class_entry, constructor));
+	FIELD(function_module, offsetof(zend_internal_function, module));
+	FIELD(module_name, offsetof(zend_module_entry, name));
+
+#ifdef MYSQLND_H
 	FIELD(mysqlnd_connection_scheme, offsetof(MYSQLND_CONN_DATA, scheme.s));
 	FIELD(mysqlnd_statement_data, offsetof(MYSQLND_STMT, data));
 	FIELD(mysqlnd_statement_connection, offsetof(MYSQLND_STMT_DATA, conn));
@@ -118,4 +132,5 @@ void describe_build(void)
 	FIELD(mysqlnd_slot_prepare, SLOT(mysqlnd_stmt, prepare));
 	FIELD(mysqlnd_slot_execute, SLOT(mysqlnd_stmt, execute));
 	FIELD(mysqlnd_slot_free_parameters, SLOT(mysqlnd_stmt, free_parameter_bind));
+#endif
 }

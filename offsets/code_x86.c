@@ -1,0 +1,175 @@
+/* The kernel emulates `push` and jumps, and single-steps the rest at three times the cost. */
+#include <capstone/capstone.h>
+#include <errno.h>
+
+#include "common/memory.h"
+#include "offsets/code_decoder.h"
+
+struct function {
+	csh decoder;
+	cs_insn *instructions;
+	size_t count;
+};
+
+static void function_clear(struct function *function)
+{
+	if (function->instructions)
+		cs_free(function->instructions, function->count);
+	if (function->decoder)
+		cs_close(&function->decoder);
+}
+
+static int decode(const struct machine_code *code, struct function *function)
+{
+	if (cs_open(CS_ARCH_X86, CS_MODE_64, &function->decoder) != CS_ERR_OK)
+		return -EOPNOTSUPP;
+
+	cs_option(function->decoder, CS_OPT_DETAIL, CS_OPT_ON);
+	function->count = cs_disasm(function->decoder, code->bytes, code->size, code->address, 0,
+	                            &function->instructions);
+	if (!function->count)
+		return -EILSEQ;
+
+	const cs_insn *last = &function->instructions[function->count - 1];
+	return last->address + last->size == code->address + code->size ? 0 : -EILSEQ;
+}
+
+static bool is_in_group(const struct function *function, size_t index, unsigned int group)
+{
+	return cs_insn_group(function->decoder, &function->instructions[index], group);
+}
+
+static bool changes_flow(const struct function *function, size_t index)
+{
+	return is_in_group(function, index, CS_GRP_JUMP) || is_in_group(function, index, CS_GRP_CALL) ||
+	       is_in_group(function, index, CS_GRP_RET) || is_in_group(function, index, CS_GRP_INT);
+}
+
+static bool is_jump_target(const struct function *function, size_t index)
+{
+	for (size_t i = 0; i < function->count; i++) {
+		const cs_x86_op *target = &function->instructions[i].detail->x86.operands[0];
+
+		if (is_in_group(function, i, CS_GRP_JUMP) && target->type == X86_OP_IMM &&
+		    (uint64_t)target->imm == function->instructions[index].address)
+			return true;
+	}
+	return false;
+}
+
+static bool writes_argument(const struct function *function, size_t index, int argument_count)
+{
+	static const uint16_t arguments[][5] = {
+		{X86_REG_RDI, X86_REG_EDI, X86_REG_DI, X86_REG_DIL},
+		{X86_REG_RSI, X86_REG_ESI, X86_REG_SI, X86_REG_SIL},
+		{X86_REG_RDX, X86_REG_EDX, X86_REG_DX, X86_REG_DL, X86_REG_DH},
+		{X86_REG_RCX, X86_REG_ECX, X86_REG_CX, X86_REG_CL, X86_REG_CH},
+	};
+	cs_regs read;
+	cs_regs written;
+	uint8_t read_count;
+	uint8_t written_count;
+
+	if (argument_count > (int)ARRAY_LENGTH(arguments) ||
+	    cs_regs_access(function->decoder, &function->instructions[index], read, &read_count, written,
+	                   &written_count) != CS_ERR_OK)
+		return true;
+
+	for (int argument = 0; argument < argument_count; argument++) {
+		for (size_t name = 0; name < ARRAY_LENGTH(arguments[0]); name++) {
+			for (uint8_t i = 0; i < written_count; i++) {
+				if (written[i] == arguments[argument][name])
+					return true;
+			}
+		}
+	}
+	return false;
+}
+
+static int find_entry(const struct machine_code *code, int argument_count, uint64_t *ret)
+{
+	CLEANUP(function_clear) struct function function = {0};
+	int error = decode(code, &function);
+
+	if (error)
+		return error;
+	if (is_in_group(&function, 0, CS_GRP_CALL) || is_in_group(&function, 0, CS_GRP_INT))
+		return -EOPNOTSUPP;
+
+	*ret = code->address;
+	for (size_t i = 0; i < function.count && !changes_flow(&function, i) && !is_jump_target(&function, i);
+	     i++) {
+		const cs_insn *instruction = &function.instructions[i];
+
+		if (instruction->id == X86_INS_PUSH &&
+		    instruction->detail->x86.operands[0].type == X86_OP_REG) {
+			*ret = instruction->address;
+			break;
+		}
+		if (writes_argument(&function, i, argument_count))
+			break;
+	}
+	return 0;
+}
+
+static bool reads_stack_guard(const cs_insn *instruction)
+{
+	const cs_x86 *x86 = &instruction->detail->x86;
+
+	for (uint8_t i = 0; i < x86->op_count; i++) {
+		if (x86->operands[i].type == X86_OP_MEM && x86->operands[i].mem.segment == X86_REG_FS &&
+		    x86->operands[i].mem.disp == 0x28)
+			return true;
+	}
+	return false;
+}
+
+/* The stack protector's `jne`, if every way to this `ret` leads straight from it; else the `ret`. */
+static size_t cheapest_exit(const struct function *function, size_t ret_index)
+{
+	for (size_t i = ret_index; i >= 2 && !is_jump_target(function, i); i--) {
+		if (function->instructions[i - 1].id == X86_INS_JNE &&
+		    reads_stack_guard(&function->instructions[i - 2]))
+			return i - 1;
+		if (changes_flow(function, i - 1))
+			break;
+	}
+	return ret_index;
+}
+
+static int find_exits(const struct machine_code *code, uint64_t ret[CODE_EXITS_MAX])
+{
+	CLEANUP(function_clear) struct function function = {0};
+	int error = decode(code, &function);
+	int count = 0;
+
+	if (error)
+		return error;
+	for (size_t i = 0; i < function.count; i++) {
+		if (function.instructions[i].id != X86_INS_RET)
+			continue;
+		if (count == CODE_EXITS_MAX)
+			return -E2BIG;
+		ret[count++] = function.instructions[cheapest_exit(&function, i)].address;
+	}
+	return count ? count : -ENOENT;
+}
+
+static uint64_t first_global(const struct machine_code *code)
+{
+	CLEANUP(function_clear) struct function function = {0};
+
+	if (decode(code, &function) < 0)
+		return 0;
+	for (size_t i = 0; i < function.count && !changes_flow(&function, i); i++) {
+		const cs_insn *instruction = &function.instructions[i];
+		const cs_x86_op *source = &instruction->detail->x86.operands[1];
+		bool is_load = instruction->id == X86_INS_MOV || instruction->id == X86_INS_MOVZX;
+
+		if (is_load && source->type == X86_OP_MEM && source->mem.base == X86_REG_RIP)
+			return instruction->address + instruction->size + source->mem.disp;
+	}
+	return 0;
+}
+
+const struct code_decoder code_decoder_x86 = {"x86_64", find_entry, find_exits, first_global};
