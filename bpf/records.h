@@ -103,7 +103,8 @@ struct stack_record {
 /* Texts: process title, method, host, traceparent, URI. */
 struct start_record {
 	struct record header;
-	__u64 adopted;      /* it was running before its probes were in place */
+	__u32 sapi;
+	__u32 adopted;      /* it was running before its probes were in place */
 	__u64 request_time; /* if adopted: PHP's REQUEST_TIME_FLOAT, as the bits of a double; or 0 */
 };
 
@@ -220,6 +221,9 @@ struct introduction {
 enum php_sapi {
 	SAPI_FASTCGI,
 	SAPI_CLI,
+	SAPI_CGI, /* php-cgi, which speaks FastCGI too */
+	SAPI_APACHE,
+	SAPI_BUILT_IN, /* php -S */
 };
 
 /* One running PHP, as its threads see it. */

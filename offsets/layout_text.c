@@ -18,17 +18,22 @@ enum field_kind {
 	FIELD_MYSQLND,
 };
 
+#define LABEL(name) {#name, offsetof(struct named_layout, name), FIELD_LABEL},
 #define COPIED(name) {#name, offsetof(struct named_layout, layout.name), FIELD_COPIED},
 #define OTHER(name) {#name, offsetof(struct named_layout, layout.name), FIELD_OTHER},
 #define MYSQLND(name) {#name, offsetof(struct named_layout, layout.name), FIELD_MYSQLND},
+#define ALL_FIELDS \
+	LABEL(build) \
+	LABEL(architecture) \
+	LAYOUT_COPIED_FIELDS(COPIED) \
+	LAYOUT_OTHER_FIELDS(OTHER) \
+	LAYOUT_MYSQLND_FIELDS(MYSQLND)
 
 static const struct field {
 	const char *name;
 	size_t offset;
 	enum field_kind kind;
-} fields[] = {{"build", offsetof(struct named_layout, build), FIELD_LABEL},
-              {"architecture", offsetof(struct named_layout, architecture), FIELD_LABEL},
-              LAYOUT_COPIED_FIELDS(COPIED) LAYOUT_OTHER_FIELDS(OTHER) LAYOUT_MYSQLND_FIELDS(MYSQLND)};
+} fields[] = {ALL_FIELDS};
 
 struct parser {
 	struct named_layout *layout;

@@ -12,13 +12,16 @@ enum engine_site {
 };
 
 /* In a client library. Each has the kernel program "apm_" and its name. */
-#define LIBRARY_SITES(X) \
+#define MYSQL_SITES(X) \
 	X(mysql_connect) \
 	X(mysql_query) \
 	X(mysql_prepare) \
 	X(mysql_execute) \
 	X(mysql_await) \
-	X(mysql_done) \
+	X(mysql_done)
+
+#define LIBRARY_SITES(X) \
+	MYSQL_SITES(X) \
 	X(pg_query) \
 	X(pg_prepare) \
 	X(pg_execute) \

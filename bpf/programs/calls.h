@@ -112,53 +112,48 @@ READER_STEP int report_mysql(__u32 action, __u64 object, __u64 text, __u64 lengt
 	return 0;
 }
 
-SEC("uprobe")
-int apm_mysql_connect(struct pt_regs *context)
+READER_INLINE int on_mysql_site(struct pt_regs *context, __u64 site)
 {
-	return enter(context) ? report_mysql(CALL_CONNECT, ARGUMENT_1(context), ARGUMENT_2(context), 0) : 0;
-}
+	bool starts_call = site != SITE_mysql_await && site != SITE_mysql_done;
+	struct thread *thread = starts_call ? enter(context) : thread_in_request(bpf_get_current_task());
+	__u64 object = ARGUMENT_1(context);
+	__u64 text = ARGUMENT_2(context);
+	__u64 length = ARGUMENT_3(context);
 
-SEC("uprobe")
-int apm_mysql_query(struct pt_regs *context)
-{
-	return enter(context) ? report_mysql(CALL_QUERY, ARGUMENT_1(context), ARGUMENT_2(context),
-	                                     ARGUMENT_3(context))
-	                      : 0;
-}
-
-SEC("uprobe")
-int apm_mysql_prepare(struct pt_regs *context)
-{
-	return enter(context) ? report_mysql(CALL_PREPARE, ARGUMENT_1(context), ARGUMENT_2(context),
-	                                     ARGUMENT_3(context))
-	                      : 0;
-}
-
-SEC("uprobe")
-int apm_mysql_execute(struct pt_regs *context)
-{
-	return enter(context) ? report_mysql(CALL_EXECUTE, ARGUMENT_1(context), 0, 0) : 0;
-}
-
-/* At a function's exit its arguments are gone, and asynchronous queries are answered in any order. */
-SEC("uprobe")
-int apm_mysql_await(struct pt_regs *context)
-{
-	struct thread *thread = thread_in_request(bpf_get_current_task());
-
-	if (thread)
-		thread->progress.call.connection = ARGUMENT_1(context);
-	return 0;
-}
-
-SEC("uprobe")
-int apm_mysql_done(struct pt_regs *context)
-{
-	struct thread *thread = thread_in_request(bpf_get_current_task());
-
-	if (thread)
+	if (!thread)
+		return 0;
+	switch (site) {
+	case SITE_mysql_connect:
+		return report_mysql(CALL_CONNECT, object, text, 0);
+	case SITE_mysql_query:
+		return report_mysql(CALL_QUERY, object, text, length);
+	case SITE_mysql_prepare:
+		return report_mysql(CALL_PREPARE, object, text, length);
+	case SITE_mysql_execute:
+		return report_mysql(CALL_EXECUTE, object, 0, 0);
+	case SITE_mysql_await:
+		/* At an exit the arguments are gone, and asynchronous queries are answered in any order. */
+		thread->progress.call.connection = object;
+		return 0;
+	default:
 		send_progress(thread);
-	return 0;
+		return 0;
+	}
+}
+
+#define X(name) \
+	SEC("uprobe") int apm_##name(struct pt_regs *context) \
+	{ \
+		return on_mysql_site(context, SITE_##name); \
+	}
+MYSQL_SITES(X)
+#undef X
+
+/* For a mysqlnd that is linked into PHP: one uprobe_multi link a worker, whose cookies are the sites. */
+SEC("uprobe")
+int apm_mysql_sites(struct pt_regs *context)
+{
+	return on_mysql_site(context, bpf_get_attach_cookie(context));
 }
 
 /* libpq knows a prepared statement by its name. */

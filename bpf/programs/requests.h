@@ -63,11 +63,15 @@ READER_STEP int start_request(__u32 adopted)
 	visit.scratch->header.request = now_ns;
 	__builtin_memset(&thread->progress, 0, sizeof(thread->progress));
 	thread->progress.switched_ns = now_ns;
+
+	__u64 request = 0;
 	if (thread->php.sapi == SAPI_CLI)
 		read_command_line(visit.slot);
 	else
-		thread->progress.fastcgi_request = read_request_line(visit.slot, adopted);
-	if (thread->progress.fastcgi_request || thread->php.sapi == SAPI_CLI) {
+		request = read_request_line(visit.slot, adopted);
+	if (speaks_fastcgi(&thread->php))
+		thread->progress.fastcgi_request = request;
+	if (request || thread->php.sapi == SAPI_CLI) {
 		thread->skipping = send_for(thread, &visit.scratch->message.header,
 		                            message_size(visit.scratch), RING_BYTES) < 0;
 		if (thread->skipping)

@@ -1,6 +1,7 @@
 /*
- * What a request asks for. PHP's own request_uri is only the script, so the URL comes from the table of
- * FastCGI parameters. Cookies and credentials are in that table too: only names that match are read on.
+ * What a request asks for. PHP's own request_uri is only the script, so the URL comes from the table of CGI
+ * variables that FastCGI or Apache keeps. Cookies and credentials are in it too: only names that match are
+ * read on.
  */
 #pragma once
 
@@ -9,6 +10,20 @@
 #define FASTCGI_CHAIN_COUNT 128
 /* Clients choose header names, and can lengthen a chain. Past this, the script stands in for the URL. */
 #define FASTCGI_CHAIN_LENGTH_MAX 128
+
+/* mod_php's own struct, then request_rec and apr_table_t, which are fixed for all of Apache 2.4. */
+#define APACHE_CONTEXT_REQUEST 8
+#define APACHE_REQUEST_VARIABLES 256
+#define APACHE_TABLE_COUNT 12
+#define APACHE_TABLE_ENTRIES 24
+/* Apache takes 100 headers by default. Past this, the script stands in for the URL. */
+#define APACHE_VARIABLES_MAX 384
+
+struct apache_variable {
+	__u64 name;
+	__u64 value;
+	__u64 checksum;
+};
 
 struct fastcgi_parameter {
 	__u32 hash;
@@ -45,22 +60,67 @@ READER_STEP int add_parameter_in_chain(__u32 slot, __u64 at, __u64 first_word, _
 	return false;
 }
 
-READER_INLINE bool add_parameter(__u32 slot, __u64 chains, union parameter_name name, __u32 length, __u64 max)
+/* Whether the name at this address is the one in the two words. */
+READER_STEP int is_named(__u64 address, __u64 first_word, __u64 second_word)
 {
-	__u64 hash = name.chars[3] * 4 + name.chars[length - 2] * 16 + name.chars[length - 1] * 4 + length;
-	__u64 first = read_u64(chains + hash % FASTCGI_CHAIN_COUNT * sizeof(__u64));
+	__u64 words[3] = {};
 
+	read_user_string(words, sizeof(words), address);
+	return words[0] == first_word && words[1] == second_word && !words[2];
+}
+
+READER_STEP int add_parameter_in_table(__u32 slot, __u64 table, __u64 first_word, __u64 second_word,
+                                       __u64 max)
+{
+	__u64 entries = read_u64(table + APACHE_TABLE_ENTRIES);
+	__u32 count = read_u32(table + APACHE_TABLE_COUNT);
+
+	for (__u32 i = 0; i < APACHE_VARIABLES_MAX && i < count; i++) {
+		struct apache_variable variable;
+
+		read_user(&variable, sizeof(variable), entries + i * sizeof(variable));
+		if (is_named(variable.name, first_word, second_word)) {
+			add_c_string(slot, variable.value, max);
+			return true;
+		}
+	}
+	return false;
+}
+
+/* Where a request's variables are. `php -S` has none, but keeps the whole URL as its script. */
+struct parameters {
+	__u64 fastcgi_chains;
+	__u64 apache_table;
+};
+
+READER_INLINE bool add_parameter(__u32 slot, const struct parameters *parameters, union parameter_name name,
+                                 __u32 length, __u64 max)
+{
+	if (parameters->apache_table)
+		return add_parameter_in_table(slot, parameters->apache_table, name.words[0], name.words[1],
+		                              max);
+	if (!parameters->fastcgi_chains)
+		return false;
+
+	__u64 hash = name.chars[3] * 4 + name.chars[length - 2] * 16 + name.chars[length - 1] * 4 + length;
+	__u64 first = read_u64(parameters->fastcgi_chains + hash % FASTCGI_CHAIN_COUNT * sizeof(__u64));
 	return add_parameter_in_chain(slot, first, name.words[0], name.words[1], max);
 }
 
-#define ADD_PARAMETER(slot, chains, name, max) \
-	add_parameter(slot, chains, (union parameter_name){.chars = {name}}, sizeof(name) - 1, max)
+#define ADD_PARAMETER(slot, parameters, name, max) \
+	add_parameter(slot, parameters, (union parameter_name){.chars = {name}}, sizeof(name) - 1, max)
 
-/* Builds the start record, and returns the address of the FastCGI request; 0 if there is none. */
+READER_INLINE bool speaks_fastcgi(const struct php_addresses *php)
+{
+	return php->sapi == SAPI_FASTCGI || php->sapi == SAPI_CGI;
+}
+
+/* Builds the start record, and returns the address of the server's own request; 0 if there is none. */
 READER_STEP __u64 read_request_line(__u32 slot, __u32 adopted)
 {
 	struct scratch *scratch = scratch_at(slot);
 	const struct php_layout *layout = scratch ? layout_at(scratch->php.layout) : NULL;
+	struct parameters parameters = {};
 
 	if (!layout)
 		return 0;
@@ -72,6 +132,7 @@ READER_STEP __u64 read_request_line(__u32 slot, __u32 adopted)
 		return 0;
 
 	struct start_record *record = MESSAGE_START(scratch, start, RECORD_START);
+	record->sapi = scratch->php.sapi;
 	record->adopted = adopted;
 	if (adopted)
 		record->request_time = read_u64(globals + layout->sg_request_time);
@@ -80,12 +141,16 @@ READER_STEP __u64 read_request_line(__u32 slot, __u32 adopted)
 	add_c_string(slot, read_u64(scratch->php.sapi_module + layout->sapi_program), LABEL_BYTES_MAX);
 	add_c_string(slot, read_u64(globals + layout->sg_method), LABEL_BYTES_MAX);
 
-	__u64 chains = request + layout->fastcgi_chains;
-	if (!ADD_PARAMETER(slot, chains, "HTTP_HOST", NAME_BYTES_MAX))
+	if (speaks_fastcgi(&scratch->php))
+		parameters.fastcgi_chains = request + layout->fastcgi_chains;
+	else if (scratch->php.sapi == SAPI_APACHE)
+		parameters.apache_table =
+			read_u64(read_u64(request + APACHE_CONTEXT_REQUEST) + APACHE_REQUEST_VARIABLES);
+	if (!ADD_PARAMETER(slot, &parameters, "HTTP_HOST", NAME_BYTES_MAX))
 		add_empty(scratch);
-	if (!ADD_PARAMETER(slot, chains, "HTTP_TRACEPARENT", LABEL_BYTES_MAX))
+	if (!ADD_PARAMETER(slot, &parameters, "HTTP_TRACEPARENT", LABEL_BYTES_MAX))
 		add_empty(scratch);
-	if (!ADD_PARAMETER(slot, chains, "REQUEST_URI", URI_BYTES_MAX))
+	if (!ADD_PARAMETER(slot, &parameters, "REQUEST_URI", URI_BYTES_MAX))
 		add_c_string(slot, read_u64(globals + layout->sg_script), URI_BYTES_MAX);
 	return request;
 }

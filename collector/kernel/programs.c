@@ -79,6 +79,10 @@ static int load(struct programs *programs)
 	fill_settings(&object->rodata->settings);
 	/* Kernels that do not know this type ignore it here, and refuse it when we attach. */
 	bpf_program__set_expected_attach_type(object->progs.apm_uprobes, ATTACH_UPROBE_MULTI);
+	bpf_program__set_expected_attach_type(object->progs.apm_mysql_sites, ATTACH_UPROBE_MULTI);
+	bpf_program__set_autoload(
+		object->progs.apm_mysql_sites,
+		libbpf_probe_bpf_helper(BPF_PROG_TYPE_KPROBE, BPF_FUNC_get_attach_cookie, NULL) == 1);
 
 	int error = apm__load(object);
 	if (!error)
@@ -116,6 +120,7 @@ int programs_load(struct programs **ret)
 		.breakpoint = bpf_program__fd(object->progs.apm_breakpoint),
 		.uprobe = bpf_program__fd(object->progs.apm_uprobe),
 		.uprobes = bpf_program__fd(object->progs.apm_uprobes),
+		.mysql_sites = bpf_program__fd(object->progs.apm_mysql_sites),
 		.introductions = bpf_map__fd(object->maps.apm_introduce),
 	};
 #define X(name) programs->fds.library[SITE_##name] = bpf_program__fd(object->progs.apm_##name);

@@ -17,7 +17,8 @@ struct program_fds {
 	int sample;
 	int breakpoint;
 	int uprobe;
-	int uprobes; /* for a uprobe_multi link */
+	int uprobes;     /* for a uprobe_multi link */
+	int mysql_sites; /* the same; negative where the kernel is too old for it */
 	int library[LIBRARY_SITE_COUNT];
 	int introductions; /* a map */
 };
