@@ -10,6 +10,11 @@ static const char *const library_folders[] = {"/vendor/", "/usr/share/php/", "/v
 /* As a class's name, or as a part of its namespace. */
 static const char *const database_layers[] = {"Database", "DB", "DBAL", "ORM", "Rdbms", "wpdb"};
 
+/* What frameworks call to report an exception and render its page, and once the response is made. */
+static const char *const aftermath_methods[] = {
+	"handleException", "handleThrowable", "renderException", "reportException", "terminate",
+};
+
 static bool is_in_library(const struct frame *frame)
 {
 	for (size_t i = 0; i < ARRAY_LENGTH(library_folders); i++) {
@@ -68,4 +73,22 @@ const struct frame *application_frame(const struct stack *stack)
 			library = frame;
 	}
 	return library ? library : innermost_php_frame(stack);
+}
+
+bool is_in_aftermath(const struct stack *stack)
+{
+	const struct frame *innermost = innermost_php_frame(stack);
+
+	if (!innermost)
+		return false;
+	/* Libraries have such methods too, which throw the real exception themselves. */
+	for (const struct frame *frame = innermost + 1; frame < stack->frames + stack->depth; frame++) {
+		const char *colon = strrchr(frame->function->chars, ':');
+
+		for (size_t i = 0; colon && i < ARRAY_LENGTH(aftermath_methods); i++) {
+			if (strcmp(colon + 1, aftermath_methods[i]) == 0)
+				return true;
+		}
+	}
+	return false;
 }

@@ -21,7 +21,14 @@ void failures_clear(struct open_request *request)
 {
 	for (int i = 0; i < THROWS_KEPT; i++)
 		failure_clear(&request->throws[i].failure);
+	failure_clear(&request->cause);
 	failure_clear(&request->fatal);
+}
+
+static struct failure failure_copy(const struct failure *failure)
+{
+	return (struct failure){text_ref(failure->class), text_ref(failure->file), failure->line,
+	                        stack_ref(failure->stack)};
 }
 
 static bool is_same_place(const struct failure *left, const struct text *file, uint32_t line)
@@ -79,6 +86,12 @@ void failures_take_throw(struct open_request *request, const struct throw_record
 	}
 	memmove(request->throws + 1, request->throws, replaced * sizeof(thrown));
 	request->throws[0] = thrown;
+
+	/* Error handlers throw and catch exceptions of their own, as Laravel's does to look for a user. */
+	if (!request->cause.class || !is_in_aftermath(thrown.failure.stack)) {
+		failure_clear(&request->cause);
+		request->cause = failure_copy(&thrown.failure);
+	}
 }
 
 static const char *fatal_kind(const struct fatal_record *record)
@@ -174,7 +187,6 @@ static struct failure death_of(struct open_request *request, const struct end_re
 void failures_finish(struct open_request *request, const struct end_record *end)
 {
 	struct request *detail = request->detail;
-	struct failure *last_thrown = &request->throws[0].failure;
 
 	if (end->died) {
 		detail->outcome = OUTCOME_DIED;
@@ -184,9 +196,9 @@ void failures_finish(struct open_request *request, const struct end_record *end)
 		detail->outcome = OUTCOME_ERROR;
 		detail->failure = failure_take(&request->fatal);
 	} else if (detail->status >= HTTP_SERVER_ERROR ||
-	           (end->exit_status == FATAL_EXIT_STATUS && last_thrown->class)) {
+	           (end->exit_status == FATAL_EXIT_STATUS && request->cause.class)) {
 		/* The second: a warning has replaced PHP's last error, or a handler exited as PHP would. */
 		detail->outcome = OUTCOME_ERROR;
-		detail->failure = failure_take(last_thrown);
+		detail->failure = failure_take(&request->cause);
 	}
 }

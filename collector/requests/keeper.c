@@ -3,7 +3,7 @@
 #include "common/clock.h"
 #include "common/memory.h"
 
-/* For ordinary requests, and again for failed ones and for slow ones, so that no flood crowds out another. */
+/* For each share, so that no flood crowds out another. */
 #define PER_SECOND 20
 #define BURST 2000
 
@@ -18,6 +18,7 @@ enum share {
 	SHARE_ORDINARY,
 	SHARE_SLOW,
 	SHARE_FAILED,
+	SHARE_DIED,
 	SHARE_NEGLECTED,
 	SHARE_COUNT,
 };
@@ -63,7 +64,8 @@ bool keeper_wants(struct keeper *keeper, const struct request *request, int64_t 
 	struct history *history = &keeper->histories[request->series->id % HISTORY_PLACES];
 	bool slow = request->wall_us >= SLOW_US ||
 	            (history->usual_us && request->wall_us >= history->usual_us * SLOW_TIMES_USUAL);
-	bool wanted = (request->outcome != OUTCOME_OK && spend(keeper, SHARE_FAILED, now_ns)) ||
+	enum share of_failure = request->outcome == OUTCOME_DIED ? SHARE_DIED : SHARE_FAILED;
+	bool wanted = (request->outcome != OUTCOME_OK && spend(keeper, of_failure, now_ns)) ||
 	              (slow && spend(keeper, SHARE_SLOW, now_ns)) || spend(keeper, SHARE_ORDINARY, now_ns) ||
 	              (now_ns - history->kept_ns >= NEGLECTED_NS && spend(keeper, SHARE_NEGLECTED, now_ns));
 

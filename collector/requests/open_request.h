@@ -89,6 +89,7 @@ struct open_request {
 	bool curl_has_waited;
 	/* failures.c */
 	struct thrown throws[THROWS_KEPT]; /* newest first */
+	struct failure cause;              /* what a 5xx is blamed on */
 	struct failure fatal;
 	/* scripts.c */
 	struct script *script; /* NULL for a real request; else `ignored` is set too */

@@ -77,6 +77,7 @@ def test_the_demo_shows_data_and_ends_by_itself(tmp_path):
     with demo(tmp_path / "log", "DURATION=6") as (process, api):
         api.wait_for_requests(1, service="shop")
         api.wait_for_rows("queries")
+        wait_until(lambda: "/reports/sales" in str(api.get("live")), "the demo's long request")
 
     assert process.returncode == 0
 

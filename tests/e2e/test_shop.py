@@ -36,6 +36,18 @@ def test_recommendations_spend_their_time_scoring(shop):
     assert not any(r"App\Controller\OrderController::show" in stack for stack in stacks)
 
 
+def test_the_shop_shows_most_kinds_of_time_a_finding_and_failures(shop):
+    assert shop.site.call("GET /invoices/{id}").status == 500
+    shop.api.wait_for_requests(1, endpoint="GET /invoices/{id}")
+
+    kinds = {kind for row in shop.api.rows("endpoints") for kind, us in row["time_us"].items() if us}
+    assert kinds >= {"cpu", "db", "cache", "http", "sleep"}
+    failures = {row["class"] for row in shop.api.rows("errors")}
+    assert failures == {r"App\Payment\GatewayUnavailable", "memory_limit"}
+    finders = {row["function"] for row in shop.api.rows("findings")}
+    assert finders == {r"App\Model\OrderItem::product", r"App\Model\Product::rating"}
+
+
 def measure(shop, fault):
     """Calls the fault's endpoint, and returns those requests and the usual time of the fault's kind."""
     api = shop.api

@@ -1,0 +1,36 @@
+<?php
+
+declare(strict_types=1);
+
+namespace App;
+
+use Illuminate\Routing\Controller;
+
+final class BookController extends Controller
+{
+    /** @return list<string> */
+    public function lazy(int $count): array
+    {
+        $names = [];
+        foreach (Book::take($count)->get() as $book) {
+            $names[] = $book->author->name;
+        }
+        return $names;
+    }
+
+    /** @return list<string> */
+    public function eager(int $count): array
+    {
+        return Book::with('author')->take($count)->get()->pluck('author.name')->all();
+    }
+
+    public function reserve(int $id): never
+    {
+        throw new \DomainException("Book $id is lent out");
+    }
+
+    public function reviews(int $id): int
+    {
+        return Book::where('no_such_column', $id)->count();
+    }
+}

@@ -1,0 +1,74 @@
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+#include "collector/naming/callers.h"
+#include "common/memory.h"
+#include "tests/unit/written_stack.h"
+
+static void the_applications_frame_is_the_one_to_change(void **state)
+{
+	static const struct {
+		const char *stack;
+		const char *function;
+	} examples[] = {
+		{"PDO::query < load /app/a.php < main /app/index.php", "load"},
+		{"PDO::query < Lib::run /app/vendor/a.php < Cart::load /app/Cart.php", "Cart::load"},
+		{"Lib::run /usr/share/php/a.php < Proxy::get /app/var/cache/a.php < show /app/a.php", "show"},
+		{"App\\Database\\Link::run /app/a.php < db::get /app/b.php < show /app/c.php", "show"},
+		{"App\\DatabaseReport::make /app/a.php < show /app/c.php", "App\\DatabaseReport::make"},
+		{"App\\Report::database /app/a.php < show /app/c.php", "App\\Report::database"},
+		{"wpdb::query /wp-includes/a.php < get_post /wp-includes/b.php < card /wp-content/c.php",
+	         "card"},
+		{"wpdb::query /wp-includes/a.php < get_post /wp-includes/b.php < main /index.php",
+	         "get_post"},
+		{"Lib\\DBAL\\Link::run /vendor/a.php < Lib\\Job::run /vendor/b.php", "Lib\\Job::run"},
+		{"PDO::query < DB::run /app/a.php", "DB::run"},
+		{"[engine]", "(none)"},
+	};
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_LENGTH(examples); i++) {
+		CLEANUP(stack_unrefp) struct stack *stack = written_stack(examples[i].stack);
+		const struct frame *frame = application_frame(stack);
+
+		assert_string_equal(frame ? frame->function->chars : "(none)", examples[i].function);
+	}
+}
+
+static void what_an_error_handler_calls_is_the_aftermath(void **state)
+{
+	static const struct {
+		const char *stack;
+		bool expected;
+	} examples[] = {
+		{"Container::make /a.php < Pipeline::handleException /b.php < main /c.php", true},
+		{"Mailer::flush /a.php < Kernel::terminate /b.php", true},
+		{"Client::handleException /a.php < Cart::load /b.php", false},
+		{"Driver::fail /a.php < Link::handleExceptionDuringQuery /b.php", false},
+		{"Cart::load /a.php < Kernel::handle /b.php", false},
+		{"[engine]", false},
+	};
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_LENGTH(examples); i++) {
+		CLEANUP(stack_unrefp) struct stack *stack = written_stack(examples[i].stack);
+
+		if (is_in_aftermath(stack) != examples[i].expected)
+			fail_msg("%s", examples[i].stack);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(the_applications_frame_is_the_one_to_change),
+		cmocka_unit_test(what_an_error_handler_calls_is_the_aftermath),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,7 @@
+/* Stacks for tests, written as text. */
+#pragma once
+
+#include "storage/model.h"
+
+/* "fgets < App\\Cart::load /app/Cart.php": innermost first, with a file after each PHP function. */
+struct stack *written_stack(const char *frames);
