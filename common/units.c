@@ -15,7 +15,7 @@ struct unit {
 };
 
 static const struct unit duration_units[] = {
-	{NS_PER_US, {"us"}},
+	{NS_PER_US, {"us", "µs", "usec"}},
 	{NS_PER_MS, {"ms", "msec"}},
 	{NS_PER_S, {"s", "sec", "secs", "second", "seconds"}},
 	{NS_PER_S * 60, {"m", "min", "mins", "minute", "minutes"}},
@@ -58,7 +58,7 @@ static int add_term(const char **text, const struct unit *units, long double *su
 	const char *at = skip_spaces(*text);
 	long double number = 0;
 
-	if (!isdigit((unsigned char)*at))
+	if (!isdigit((unsigned char)at[*at == '.']))
 		return -EINVAL;
 	for (; isdigit((unsigned char)*at); at++)
 		number = number * 10 + (*at - '0');
@@ -72,10 +72,11 @@ static int add_term(const char **text, const struct unit *units, long double *su
 	}
 
 	const char *word = at = skip_spaces(at);
-	while (isalpha((unsigned char)*at))
+	while (isalpha((unsigned char)*at) || !isascii(*at))
 		at++;
 	int64_t factor = find_factor(units, word, at - word);
-	if (!factor && (number != 0 || at != word))
+	/* Zero needs no unit, unless more follows: "0.0.5s" is a slip, not half a second. */
+	if (!factor && (number != 0 || *word))
 		return -EINVAL;
 
 	*sum += number * factor;

@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-/* "90s", "1h30m", "1.5 hours", "7d", "20ms". A number needs a unit, unless it is 0. */
+/* "90s", "1h30m", "1.5 hours", "7d", ".5s", "20ms". A number needs a unit, unless it is 0. */
 int units_parse_duration_ns(const char *text, int64_t *ret);
 
 /* "512M", "1GiB", "2g", "1.5 GB", "4096". All multiples are of 1,024. */
