@@ -2,7 +2,7 @@
 // what that found as JSON.
 
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
+import { execSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
 import { gunzipSync } from 'node:zlib';
@@ -20,7 +20,7 @@ const SPEEDSCOPE = new URL('../../node_modules/speedscope/dist/release/index.htm
  * @param {(page: Page) => Promise<T>} use
  */
 async function inChromium(use) {
-  const executablePath = process.env.CHROMIUM ?? String(execFileSync('sh', ['-c', 'command -v chromium'])).trim();
+  const executablePath = process.env.CHROMIUM ?? String(execSync('command -v chromium')).trim();
   const browser = await chromium.launch({ executablePath });
   /** @type {string[]} */
   const problems = [];

@@ -25,6 +25,7 @@ from viewer import TOKEN, Viewer
 
 APM_TOP = PHPAPM.with_name("apm_top")
 VISITS = 80
+REVERSED = re.compile(r"\x1b\[(?:0;)?7m")
 COLOUR = re.compile(r"\x1b\[(?:[\d;]*;)?(?:[34][0-8]|9[0-7]|10[0-7])[;m]")
 
 
@@ -87,6 +88,7 @@ def test_plain_text_has_the_apis_numbers(sites):
     expected = sites.api.rows("endpoints")
     stacks = sites.api.stacks()
     [descend] = [row for row in table(functions, "SELF") if row["FUNCTION"] == "descend"]
+    runs = {row["STATEMENT"]: int(row["COUNT"]) for row in table(queries, "TOTAL")}
     in_descend = sum(samples for stack, samples in stacks.items() if "descend" in stack)
 
     assert (result.returncode, result.stderr) == (0, "")
@@ -94,7 +96,7 @@ def test_plain_text_has_the_apis_numbers(sites):
     assert [(row["SERVICE"], row["ENDPOINT"], int(row["COUNT"])) for row in table(endpoints, "TOTAL")] == [
         (row["service"], row["name"], row["count"]) for row in expected
     ]
-    assert {row["STATEMENT"]: int(row["COUNT"]) for row in table(queries, "TOTAL")} == sites.api.query_counts()
+    assert runs == sites.api.query_counts()
     assert descend["TOTAL"] == f"{100 * in_descend / stacks.total():.1f}%"
     assert WIDE in functions
     assert "No request is in flight." in live
@@ -239,7 +241,7 @@ def test_any_size_works_and_no_color_has_none(sites, top):
     screen = terminal.expect("P99 +MAX +MOSTLY +SERVICE", "─{160}", r"\? help")
 
     assert screen.splitlines()[49].startswith("? help")
-    assert "\x1b[7m" in terminal.screen("-e") and not COLOUR.search(terminal.screen("-e"))
+    assert REVERSED.search(terminal.screen("-e")) and not COLOUR.search(terminal.screen("-e"))
 
 
 def test_it_outlives_the_collector_and_never_freezes(serve, stack, top):

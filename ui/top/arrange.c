@@ -5,8 +5,8 @@
 #include "ui/top/views.h"
 
 struct sorting {
-	const struct column *column;
-	bool reversed;
+	const struct column *columns;
+	struct ordering ordering;
 };
 
 int view_column_count(const struct view *view)
@@ -38,13 +38,10 @@ static bool matches(const struct view *view, const json_t *row, const char *filt
 	return !filter[0];
 }
 
-static int compare_rows(const void *left, const void *right, void *context)
+static int compare_in(const struct column *column, bool reversed, const json_t *row_a, const json_t *row_b)
 {
-	const struct sorting *sorting = context;
-	const json_t *row_a = *(json_t *const *)left;
-	const json_t *row_b = *(json_t *const *)right;
-	const json_t *a = json_object_get(row_a, sorting->column->member);
-	const json_t *b = json_object_get(row_b, sorting->column->member);
+	const json_t *a = json_object_get(row_a, column->member);
+	const json_t *b = json_object_get(row_b, column->member);
 	bool a_known = json_is_number(a) || json_is_string(a);
 	bool b_known = json_is_number(b) || json_is_string(b);
 	int order;
@@ -56,16 +53,26 @@ static int compare_rows(const void *left, const void *right, void *context)
 	else
 		order = (json_number_value(a) < json_number_value(b)) -
 		        (json_number_value(a) > json_number_value(b));
-	/* Equal rows must not swap places at each refresh. */
-	if (!order)
-		return strcmp(member_text(row_a, "key"), member_text(row_b, "key"));
-	return sorting->reversed ? -order : order;
+	return reversed ? -order : order;
+}
+
+/* The other columns break a tie, so that equal rows do not swap places at each refresh. */
+static int compare_rows(const void *left, const void *right, void *context)
+{
+	const struct sorting *sorting = context;
+	const json_t *a = *(json_t *const *)left;
+	const json_t *b = *(json_t *const *)right;
+	int order = compare_in(&sorting->columns[sorting->ordering.column], sorting->ordering.reversed, a, b);
+
+	for (const struct column *column = sorting->columns; !order && column->title; column++)
+		order = compare_in(column, false, a, b);
+	return order;
 }
 
 json_t *view_arrange(const struct view *view, json_t *rows, const char *filter, struct ordering ordering)
 {
-	CLEANUP(freep) json_t **kept = memory_resize(NULL, json_array_size(rows) + 1, sizeof(*kept));
-	struct sorting sorting = {&view->columns[ordering.column], ordering.reversed};
+	CLEANUP(freep) json_t **kept = memory_resize(NULL, json_array_size(rows) + 1, sizeof(json_t *));
+	struct sorting sorting = {view->columns, ordering};
 	json_t *arranged = json_array();
 	size_t count = 0;
 	json_t *row;
@@ -75,7 +82,7 @@ json_t *view_arrange(const struct view *view, json_t *rows, const char *filter, 
 		if (matches(view, row, filter))
 			kept[count++] = row;
 	}
-	qsort_r(kept, count, sizeof(*kept), compare_rows, &sorting);
+	qsort_r(kept, count, sizeof(json_t *), compare_rows, &sorting);
 	for (i = 0; i < count; i++)
 		json_array_append(arranged, kept[i]);
 	return arranged;

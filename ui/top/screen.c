@@ -110,7 +110,9 @@ static void wrap(json_t *lines, const char *untrusted, int width)
 
 static void draw_title(struct pen *pen, const struct session *session)
 {
-	const char *state = session->failure ? "OFFLINE" : session->paused ? "PAUSED" : NULL;
+	const char *state = session->failure && session->snapshot.taken ? "STALE"
+	                    : session->paused                           ? "PAUSED"
+	                                                                : NULL;
 	char clock[sizeof("23:59:59")] = "";
 	struct tm local;
 
@@ -168,7 +170,10 @@ static void draw_tabs(struct pen *pen, const struct session *session)
 static void draw_lines(struct pen *pen, enum style style, const json_t *lines, int first, int bottom)
 {
 	for (size_t i = first; i < json_array_size(lines) && pen->line < bottom; i++) {
-		pen_print(pen, style, "%s", json_string_value(json_array_get(lines, i)));
+		CLEANUP(freep) char *text = terminal_text(json_string_value(json_array_get(lines, i)));
+		CLEANUP(freep) char *line = terminal_cut_path(text, pen->width);
+
+		pen_print(pen, style, "%s", line);
 		pen_pad_to(pen, style, pen->width);
 		pen_end_line(pen);
 	}

@@ -8,6 +8,8 @@
 #include "common/memory.h"
 #include "common/utf8.h"
 
+/* With less room than this, a path would say nothing. */
+#define PATH_WIDTH_MIN 12
 #define ZERO_WIDTH_JOINER 0x200d
 
 static bool is_utf8(void)
@@ -112,4 +114,17 @@ char *terminal_cut(const char *text, int width, bool keep_end)
 	for (excess++; excess > 0 && *text;)
 		excess -= wcwidth(next_character(&text));
 	return memory_printf("%s%s", ellipsis, text + terminal_prefix_bytes(text, 0));
+}
+
+char *terminal_cut_path(const char *line, int width)
+{
+	const char *space = strrchr(line, ' ');
+	const char *path = space ? space + 1 : line;
+	int room = width - terminal_width(line) + terminal_width(path);
+
+	if (path[0] != '/' || room < PATH_WIDTH_MIN)
+		return terminal_cut(line, width, false);
+
+	CLEANUP(freep) char *end = terminal_cut(path, room, true);
+	return memory_printf("%.*s%s", (int)(path - line), line, end);
 }

@@ -20,3 +20,5 @@ size_t terminal_prefix_bytes(const char *text, int width);
 
 /* At most that wide. What does not fit becomes an ellipsis: its end, or with `keep_end` its start. */
 char *terminal_cut(const char *text, int width, bool keep_end);
+/* The same, but a path that ends the line loses its start: its file and line say the most. */
+char *terminal_cut_path(const char *line, int width);
