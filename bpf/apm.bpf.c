@@ -3,6 +3,7 @@
 #include "bpf/programs/deaths.h"
 #include "bpf/programs/requests.h"
 #include "bpf/programs/sampler.h"
+#include "bpf/programs/traces.h"
 #include "bpf/programs/waits.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";

@@ -54,6 +54,8 @@ enum record_type {
 	RECORD_THROW,
 	RECORD_FATAL,
 	RECORD_SCRIPT,
+	RECORD_TICK,
+	RECORD_HIT,
 	RECORD_TYPE_COUNT,
 };
 
@@ -100,11 +102,27 @@ struct stack_record {
 	struct frame_record frames[STACK_DEPTH_MAX];
 };
 
-/* Texts: process title, method, host, traceparent, URI. */
+/* How to trace a request. */
+struct trace_order {
+	__u64 id;    /* of an on-demand trace, else 0 */
+	__u32 limit; /* of hits or ticks; 0 if it is not traced */
+	__u16 watch; /* by a watchpoint, not a clock */
+	__u16 place; /* with an id: its index among the wants */
+};
+
+enum start_text {
+	START_TEXT_TITLE,
+	START_TEXT_METHOD,
+	START_TEXT_HOST,
+	START_TEXT_TRACEPARENT,
+	START_TEXT_URI,
+};
+
 struct start_record {
 	struct record header;
 	__u32 sapi;
-	__u32 adopted;      /* it was running before its probes were in place */
+	__u32 adopted; /* it was running before its probes were in place */
+	struct trace_order order;
 	__u64 request_time; /* if adopted: PHP's REQUEST_TIME_FLOAT, as the bits of a double; or 0 */
 };
 
@@ -127,9 +145,30 @@ struct end_record {
 	__u8 padding[5];
 };
 
+/* Also a timeline's RECORD_TICK. */
 struct sample_record {
 	struct record header;
 	__u64 stack;
+};
+
+/* The id of a frame that stands for no call. */
+#define FUNCTION_NONE 1
+
+/* The frame is a generator's, which runs many times for one call. */
+#define HIT_GENERATOR 1
+/* The first hit, but not the first store. A tick with the whole stack has come just before it. */
+#define HIT_LATE 2
+
+/* The engine has made a frame its current one. */
+struct hit_record {
+	struct record header;
+	__u64 frame; /* 0 if PHP code has ended */
+	__u64 previous;
+	__u64 function;
+	__u32 number;     /* by the event's own count, so that a gap shows */
+	__u32 handler_ns; /* of the hit before */
+	__u32 flags;
+	__u32 padding;
 };
 
 enum call_system {
@@ -218,6 +257,42 @@ struct introduction {
 	__u32 thread;
 };
 
+/* Sent through a perf buffer, to the thread of ours that waits on the worker's CPU. */
+struct arming {
+	struct trace_order order;
+	__u64 request;
+	__u64 address; /* to watch */
+	__u32 thread;
+	__u32 padding;
+};
+
+/* On-demand traces that can wait at once. More are refused. */
+#define WANTS_MAX 8
+
+/* A pattern is a prefix of its text. Two bytes in it are special. */
+#define PATTERN_BYTES 256
+#define PATTERN_SEGMENT 1 /* all up to the next slash */
+#define PATTERN_END 2     /* the end of the text or of a URI's path, also after a slash */
+
+enum want_part {
+	WANT_TITLE,
+	WANT_METHOD,
+	WANT_URI,
+	WANT_PARTS,
+};
+
+struct want {
+	struct trace_order order; /* without an id, this place is free */
+	__u64 claims;             /* 1 while a request has it */
+	char patterns[WANT_PARTS][PATTERN_BYTES];
+};
+
+struct periodic_trace {
+	struct trace_order order;
+	__u64 every;
+	__u64 requests; /* counted by the kernel */
+};
+
 enum php_sapi {
 	SAPI_FASTCGI,
 	SAPI_CLI,
@@ -278,10 +353,15 @@ struct shared {
 	/* Written by user space. */
 	__u64 epoch;
 	__u64 adoptee_count;
+	__u64 want_count;
+	struct want wants[WANTS_MAX];
+	struct periodic_trace periodic_timeline;
+	struct periodic_trace periodic_calls;
 	/* Written by the kernel. */
 	__u64 self_test_hits;
 	__u64 ring_full;
 	__u64 request_lost;
 	__u64 threads_full;
 	__u64 walker_busy;
+	__u64 stray_hits;
 };

@@ -37,17 +37,22 @@ static const char *set_token_file(struct options *options, char *value)
 	return value[0] ? NULL : "give a file's path";
 }
 
-static const char *set_no_auth(struct options *options, char *value)
+static const char *set_switch(bool *is_on, const char *value)
 {
 	static const char *const words[] = {"0", "1", "false", "true", "no", "yes", "off", "on"};
 
 	for (size_t i = 0; i < ARRAY_LENGTH(words); i++) {
 		if (strcasecmp(value, words[i]) == 0) {
-			options->no_auth = i % 2;
+			*is_on = i % 2;
 			return NULL;
 		}
 	}
 	return "give true or false";
+}
+
+static const char *set_no_auth(struct options *options, char *value)
+{
+	return set_switch(&options->no_auth, value);
 }
 
 static const char *add_allowed_host(struct options *options, char *value)
@@ -139,6 +144,68 @@ static const char *add_ignored(struct options *options, char *value)
 	return endpoint_pattern_problem(value);
 }
 
+static const char *set_every(int64_t *every, const char *value)
+{
+	return units_parse_integer(value, 0, TRACE_EVERY_MAX, every) < 0
+	               ? "give a whole number, or 0 for none"
+	               : NULL;
+}
+
+static const char *set_trace_every(struct options *options, char *value)
+{
+	return set_every(&options->collector.tracing.triggers.timeline_every, value);
+}
+
+static const char *set_trace_calls_every(struct options *options, char *value)
+{
+	return set_every(&options->collector.tracing.triggers.calls_every, value);
+}
+
+static const char *set_trace_slow(struct options *options, char *value)
+{
+	return set_switch(&options->collector.tracing.triggers.slow, value);
+}
+
+static const char *set_trace_budget(struct options *options, char *value)
+{
+	int64_t *budget_ns = &options->collector.tracing.triggers.budget_ns;
+
+	if (units_parse_duration_ns(value, budget_ns) < 0 || *budget_ns <= 0)
+		return "give a time with its unit, such as 20ms";
+	return NULL;
+}
+
+static const char *set_max_trace_budget(struct options *options, char *value)
+{
+	return units_parse_duration_ns(value, &options->collector.tracing.max_budget_ns) < 0
+	               ? "give a time with its unit, such as 500ms or 10s, or 0"
+	               : NULL;
+}
+
+static bool set_count(int *count, const char *value, int max)
+{
+	int64_t number;
+
+	if (units_parse_integer(value, 1, max, &number) < 0)
+		return false;
+	*count = (int)number;
+	return true;
+}
+
+static const char *set_max_running_traces(struct options *options, char *value)
+{
+	return set_count(&options->collector.tracing.triggers.running_max, value, RUNNING_TRACES_MAX)
+	               ? NULL
+	               : "give a whole number from 1 to 256";
+}
+
+static const char *set_max_traces_per_second(struct options *options, char *value)
+{
+	return set_count(&options->collector.tracing.triggers.per_second_max, value, TRACES_PER_SECOND_MAX)
+	               ? NULL
+	               : "give a whole number from 1 to 100000";
+}
+
 static const char *set_output(struct options *options, char *value)
 {
 	options->record.path = value;
@@ -206,6 +273,20 @@ const struct flag flags[] = {
 	{"route-param", "NAME", NULL, COMMAND_RUN, true, add_route_param,
          "A query parameter that names endpoints"},
 	{"ignore", "PATTERN", NULL, COMMAND_RUN, true, add_ignored, "Do not count such paths: /healthz"},
+	{"trace-every", "N", "1000", COMMAND_RUN, false, set_trace_every,
+         "A timeline of one request in N; 0 for none"},
+	{"trace-calls-every", "N", "0", COMMAND_RUN, false, set_trace_calls_every,
+         "Every call of one request in N"},
+	{"trace-slow", NULL, "true", COMMAND_RUN, false, set_trace_slow,
+         "A timeline of the rest of a slow request"},
+	{"trace-budget", "TIME", "20ms", COMMAND_RUN, false, set_trace_budget,
+         "What tracing calls may add to a request"},
+	{"max-trace-budget", "TIME", "10s", COMMAND_RUN, false, set_max_trace_budget,
+         "The most on demand; 0 forbids such traces"},
+	{"max-running-traces", "N", "4", COMMAND_RUN, false, set_max_running_traces,
+         "Besides those on demand"},
+	{"max-traces-per-second", "N", "10", COMMAND_RUN, false, set_max_traces_per_second,
+         "Besides those on demand"},
 	{"output", "FILE", NULL, COMMAND_RECORD, false, set_output,
          "Or -o. A new file here by default; - is the standard output"},
 	{"format", "NAME", NULL, COMMAND_RECORD, false, set_format,

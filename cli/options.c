@@ -185,7 +185,7 @@ void options_print_help(enum command command)
 
 		CLEANUP(freep)
 		char *usage = memory_printf("--%s %s", flag->name, flag->value_name ? flag->value_name : "");
-		printf("  %-23s %s", usage, flag->help);
+		printf("  %-26s %s", usage, flag->help);
 		if (flag->fallback)
 			printf(" (default %s)", flag->fallback);
 		puts(flag->repeatable && command != COMMAND_RECORD ? " (repeatable)" : "");

@@ -16,6 +16,8 @@
 /* With the time that a write takes, a request is in the store within a second of its end. */
 #define FLUSH_NS (500 * NS_PER_MS)
 #define FLUSHES_PER_SECOND 2
+/* How soon a slow request is noticed. */
+#define TEND_NS (100 * NS_PER_MS)
 /* Enough for a full ring. Under load it is never empty. */
 #define LAST_READS_MAX 32
 
@@ -26,6 +28,7 @@ struct collector {
 	struct programs *programs;
 	struct cpus *cpus;
 	struct targets *targets;
+	struct tracer *tracer; /* NULL without a store */
 	struct store *store;
 	struct writer *writer;
 	struct endpoint_namer *namer;
@@ -44,6 +47,7 @@ static void collector_clear(struct collector *collector)
 	endpoint_namer_free(collector->namer);
 	writer_free(collector->writer);
 	store_free(collector->store);
+	tracer_free(collector->tracer);
 	targets_free(collector->targets);
 	cpus_free(collector->cpus);
 	programs_free(collector->programs);
@@ -83,6 +87,8 @@ static int open_store(struct collector *collector)
 
 	if (error)
 		return error;
+	collector->tracer =
+		tracer_new(&config->tracing, collector->programs, targets_spares(collector->targets));
 	store_each_route(collector->store, restore_route, collector->namer);
 	return writer_start(collector->store, &collector->losses, &collector->writer);
 }
@@ -120,6 +126,7 @@ static int set_up(struct collector *collector)
 		.namer = collector->namer,
 		.writer = collector->writer,
 		.losses = &collector->losses,
+		.tracer = collector->tracer,
 		.epoch = &programs_shared(collector->programs)->epoch,
 		.hz = config->hz,
 	});
@@ -187,10 +194,18 @@ static void flush(struct collector *collector)
 	writer_flush(collector->writer);
 }
 
+/* Returns when to do so again; INT64_MAX if at any wake-up will do. */
+static int64_t tend_traces(struct collector *collector)
+{
+	bool busy = collector->tracer && assembler_tend_traces(collector->assembler, collector->drained_ns);
+
+	return busy ? collector->drained_ns + TEND_NS : INT64_MAX;
+}
+
 static void serve_link(struct collector *collector)
 {
 	struct answer_sources sources = {collector->targets, collector->assembler, &collector->losses,
-	                                 collector->started_ns};
+	                                 collector->tracer, collector->started_ns};
 
 	if (link_end_serve(collector->link, &sources) < 0) {
 		log_warning("the HTTP process has ended; collecting goes on, and another will be started");
@@ -210,6 +225,7 @@ static void run(struct collector *collector)
 	};
 	const struct collector_config *config = collector->config;
 	int64_t flush_ns = clock_monotonic_ns() + FLUSH_NS;
+	int64_t tend_ns = 0;
 	int64_t end_ns = config->duration_ns ? clock_monotonic_ns() + config->duration_ns : INT64_MAX;
 	struct pollfd sources[SOURCE_COUNT] = {
 		[SIGNALS] = {.fd = collector->signal_fd, .events = POLLIN},
@@ -224,6 +240,8 @@ static void run(struct collector *collector)
 		targets_update(collector->targets);
 
 		bool drained = drain(collector);
+		if (drained && (collector->drained_ns >= tend_ns || tend_ns == INT64_MAX))
+			tend_ns = tend_traces(collector);
 		if (sources[LINK].revents)
 			serve_link(collector);
 		if (clock_monotonic_ns() >= flush_ns) {
@@ -231,7 +249,7 @@ static void run(struct collector *collector)
 			flush_ns = clock_monotonic_ns() + FLUSH_NS;
 		}
 
-		int64_t due_ns = MIN(targets_due_ns(collector->targets), MIN(flush_ns, end_ns));
+		int64_t due_ns = MIN(targets_due_ns(collector->targets), MIN(flush_ns, MIN(tend_ns, end_ns)));
 		int64_t wait_ns = due_ns - clock_monotonic_ns();
 		sources[LINK] = collector->link ? link_end_poll(collector->link) : (struct pollfd){.fd = -1};
 		ppoll(sources, SOURCE_COUNT,

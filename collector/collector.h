@@ -3,6 +3,7 @@
 
 #include "collector/discover/targets.h"
 #include "collector/naming/endpoints.h"
+#include "collector/trace/tracer.h"
 #include "storage/store.h"
 
 /* Each may be NULL. */
@@ -26,6 +27,7 @@ struct collector_config {
 	struct store_limits limits;
 	struct targets_config targets;
 	struct endpoint_rules endpoints;
+	struct tracer_config tracing; /* only with a database */
 	int hz;
 	int64_t duration_ns; /* 0: no end */
 	struct collector_hooks hooks;

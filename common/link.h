@@ -11,6 +11,14 @@
  *   live     {"requests": [{pid, service, endpoint, path, elapsed_us, state, stack}],
  *             "pools": [{service, busy, idle, queued}]}
  *
+ * These take "details": {...} beside the name. A refusal is {"status": an HTTP status, "error": its words}.
+ *
+ *   start_trace  {service, path, endpoint, mode, budget_ms, wait_s} gives {id, wait_s}
+ *   trace_state  {id} gives {"state": "waiting", "expired" or null}; a done one is in the store
+ *   tracing      {timeline_every, calls_every, budget_ms, slow, max_running, max_per_second} changes those
+ *                that it has, and gives all, with {max_budget_ms, calls_unavailable, running, waiting,
+ *                capped, stray_hits}
+ *
  * The HTTP process ends when the collector's end closes.
  */
 #pragma once

@@ -118,6 +118,11 @@ struct php_value {
 #define PHP_FUNCTION_EVAL 4
 
 #define PHP_OPCODE_TRAMPOLINE 158
+/* In the flags of a function and of a frame's `This`, which lie at these offsets. */
+#define PHP_FUNCTION_FLAGS_OFFSET 4
+#define PHP_FUNCTION_TRAMPOLINE (1 << 18)
+#define PHP_VALUE_FLAGS_OFFSET 8
+#define PHP_CALL_GENERATOR (1 << 24)
 
 #define PHP_ERROR_PARSE 4
 #define PHP_ERROR_COMPILE 64

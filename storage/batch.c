@@ -1,6 +1,7 @@
 #include "common/clock.h"
 #include "common/memory.h"
 #include "storage/batch_contents.h"
+#include "storage/trace.h"
 
 struct batch *batch_new(void)
 {
@@ -153,6 +154,7 @@ void batch_keep_request(struct batch *batch, struct request *request)
 	batch->size_bytes += request->span_count * sizeof(*request->spans);
 	batch->size_bytes += request->sample_count * sizeof(*request->samples);
 	batch->size_bytes += request->profile_count * sizeof(*request->profile);
+	batch->size_bytes += request->trace ? request->trace->events.length : 0;
 }
 
 void batch_count_query(struct batch *batch, int64_t unix_us, struct series *series, struct text *system,

@@ -5,6 +5,7 @@
 
 #include "common/memory.h"
 #include "common/utf8.h"
+#include "storage/trace.h"
 
 /* Ids are stored, so this function is part of the format. */
 static uint64_t content_id(const void *bytes, size_t length, uint64_t seed)
@@ -160,6 +161,7 @@ void request_free(struct request *request)
 		stack_unref(request->samples[i].stack);
 	for (size_t i = 0; i < request->profile_count; i++)
 		stack_unref(request->profile[i].stack);
+	trace_free(request->trace);
 	free(request->spans);
 	free(request->samples);
 	free(request->profile);

@@ -166,6 +166,7 @@ struct request {
 	size_t sample_count;
 	struct stack_weight *profile;
 	size_t profile_count;
+	struct trace *trace; /* NULL unless it was traced: see storage/trace.h */
 };
 
 void request_free(struct request *request);

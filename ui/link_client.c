@@ -80,7 +80,8 @@ static int read_message(struct link_client *client, int64_t deadline_ns, json_t 
 	return 0;
 }
 
-static int exchange(struct link_client *client, const char *question, int64_t deadline_ns, json_t **ret)
+static int exchange(struct link_client *client, const char *question, const char *details,
+                    int64_t deadline_ns, json_t **ret)
 {
 	json_auto_t *late = NULL;
 	json_auto_t *message = NULL;
@@ -93,7 +94,10 @@ static int exchange(struct link_client *client, const char *question, int64_t de
 		if (error)
 			return error;
 	}
-	line = memory_printf("{\"id\":%lld,\"ask\":\"%s\"}\n", ++client->last_id, question);
+	line = memory_printf("{\"id\":%lld,\"ask\":\"%s\"%s%s}\n", ++client->last_id, question,
+	                     details ? ",\"details\":" : "", details ? details : "");
+	if (strlen(line) > LINK_QUESTION_BYTES_MAX)
+		return -EMSGSIZE;
 	if (send(client->fd, line, strlen(line), MSG_DONTWAIT | MSG_NOSIGNAL) != (ssize_t)strlen(line))
 		return -ENOTCONN;
 	client->answer_owed = true;
@@ -109,6 +113,13 @@ static int exchange(struct link_client *client, const char *question, int64_t de
 
 int link_client_ask(struct link_client *client, const char *question, json_t **ret)
 {
+	return link_client_ask_with(client, question, NULL, ret);
+}
+
+int link_client_ask_with(struct link_client *client, const char *question, const json_t *details,
+                         json_t **ret)
+{
+	CLEANUP(freep) char *details_text = json_dumps(details, JSON_COMPACT);
 	int64_t deadline_ns = clock_monotonic_ns() + client->timeout_ms * NS_PER_MS;
 	int error;
 
@@ -117,7 +128,7 @@ int link_client_ask(struct link_client *client, const char *question, json_t **r
 	/* Time spent waiting for the turn counts towards the deadline, so a queue of askers drains at once.
 	 */
 	pthread_mutex_lock(&client->turn);
-	error = exchange(client, question, deadline_ns, ret);
+	error = exchange(client, question, details_text, deadline_ns, ret);
 	pthread_mutex_unlock(&client->turn);
 	return error;
 }

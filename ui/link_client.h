@@ -14,3 +14,6 @@ void link_client_free(struct link_client *client);
  * is stalled, and -EPROTO if it does not know the question.
  */
 int link_client_ask(struct link_client *client, const char *question, json_t **ret);
+/* `details` is an object, or NULL. Also fails with -EMSGSIZE. */
+int link_client_ask_with(struct link_client *client, const char *question, const json_t *details,
+                         json_t **ret);

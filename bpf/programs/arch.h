@@ -7,6 +7,7 @@
 #if defined(__TARGET_ARCH_x86_64)
 
 #define REGISTER_IP(registers) ((registers)->rip)
+#define REGISTER_SP(registers) ((registers)->rsp)
 #define ARGUMENT_1(registers) ((registers)->rdi)
 #define ARGUMENT_2(registers) ((registers)->rsi)
 #define ARGUMENT_3(registers) ((registers)->rdx)
@@ -34,6 +35,7 @@ struct pt_regs {
 };
 
 #define REGISTER_IP(registers) ((registers)->pc)
+#define REGISTER_SP(registers) ((registers)->sp)
 #define ARGUMENT_1(registers) ((registers)->regs[0])
 #define ARGUMENT_2(registers) ((registers)->regs[1])
 #define ARGUMENT_3(registers) ((registers)->regs[2])

@@ -23,6 +23,13 @@ struct call {
 	__u64 results; /* how often libpq has been asked for one */
 };
 
+struct tracing {
+	struct trace_order order;
+	__u64 next_tick_ns;
+	__u32 handler_ns;
+	__u32 active; /* user space has an event to close at the request's end */
+};
+
 /* What is reset at the start of each request. */
 struct progress {
 	__u64 fastcgi_request;
@@ -31,6 +38,7 @@ struct progress {
 	__u64 frames_walked;
 	__u64 walked_since_ns;
 	struct call call;
+	struct tracing tracing;
 	__u8 off_cpu;
 	__u8 fatal_sent;
 	__u8 last_signal;
@@ -64,7 +72,7 @@ struct {
 	__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
 	__uint(key_size, sizeof(__u32));
 	__uint(value_size, sizeof(__u32));
-} apm_introduce SEC(".maps");
+} apm_introduce SEC(".maps"), apm_arm SEC(".maps");
 
 /* By the address of the kernel's task, which is all that the scheduler's tracepoints give without BTF. */
 struct {

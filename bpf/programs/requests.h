@@ -5,6 +5,7 @@
 
 #include "bpf/programs/arch.h"
 #include "bpf/programs/failures.h"
+#include "bpf/programs/trace_choice.h"
 #include "bpf/reader/command_line.h"
 #include "bpf/reader/request_line.h"
 
@@ -71,6 +72,10 @@ READER_STEP int start_request(__u32 adopted)
 		request = read_request_line(visit.slot, adopted);
 	if (speaks_fastcgi(&thread->php))
 		thread->progress.fastcgi_request = request;
+	if (request && !adopted) {
+		choose_trace(visit.slot);
+		thread->progress.tracing.order = visit.scratch->message.start.order;
+	}
 	if (request || thread->php.sapi == SAPI_CLI) {
 		thread->skipping = send_for(thread, &visit.scratch->message.header,
 		                            message_size(visit.scratch), RING_BYTES) < 0;
@@ -78,6 +83,8 @@ READER_STEP int start_request(__u32 adopted)
 			COUNT(request_lost);
 		else
 			thread->request = now_ns;
+		if (thread->skipping && thread->progress.tracing.order.id)
+			unclaim(thread->progress.tracing.order.place);
 	}
 	visit_end(&visit);
 	thread->edge_ns = bpf_ktime_get_ns();
@@ -93,7 +100,8 @@ READER_INLINE void send_end(struct thread *thread)
 	*(volatile __u64 *)&thread->request = 0;
 	end->header.at_ns = bpf_ktime_get_ns();
 	end->cpu_ns += end->header.at_ns - thread->progress.switched_ns;
-	if (send_for(thread, &end->header, sizeof(*end), RING_BYTES) < 0)
+	if (send_and_wake(thread, &end->header, sizeof(*end), RING_BYTES, thread->progress.tracing.active) <
+	    0)
 		COUNT(request_lost);
 }
 
@@ -188,6 +196,7 @@ READER_INLINE int on_engine_site(void *context, __u64 address, __u64 argument)
 		if (thread) {
 			introduce(context, thread);
 			start_request(false);
+			send_order(context, thread);
 		}
 		break;
 	case SITE_REQUEST_END:

@@ -38,13 +38,19 @@ READER_INLINE struct record header_for(const struct thread *thread, enum record_
 		.type = type, .thread = thread->id, .request = thread->request, .at_ns = now_ns};
 }
 
-READER_INLINE long send_for(struct thread *thread, struct record *record, __u64 size, __u64 backlog_max)
+READER_INLINE long send_and_wake(struct thread *thread, struct record *record, __u64 size, __u64 backlog_max,
+                                 bool wake)
 {
 	record->flags = thread->record_flags;
 
-	long error = send_within(record, size, backlog_max, false);
+	long error = send_within(record, size, backlog_max, wake);
 	thread->record_flags = error ? RECORD_AFTER_LOSS : 0;
 	return error;
+}
+
+READER_INLINE long send_for(struct thread *thread, struct record *record, __u64 size, __u64 backlog_max)
+{
+	return send_and_wake(thread, record, size, backlog_max, false);
 }
 
 READER_INLINE void send_detail(struct thread *thread, struct record *record, __u64 size)

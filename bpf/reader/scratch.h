@@ -32,11 +32,19 @@ struct walk {
 	__u64 last_file_id;
 };
 
+/* How far a text of the message has been compared with a pattern. */
+struct match {
+	__u64 text_at;
+	__u64 text_end;
+	__u64 pattern_at;
+};
+
 struct scratch {
 	__u64 users;
 	struct php_addresses php;
 	struct record header; /* whose records these are */
 	struct walk walk;
+	struct match match;
 
 	__u64 frame[LAYOUT_COPY_BYTES / 8 + 1];
 	__u64 function[LAYOUT_COPY_BYTES / 8 + 1];
@@ -61,7 +69,7 @@ struct scratch {
 #ifdef __bpf__
 #define READER_STEP __attribute__((noinline))
 #else
-#define READER_STEP static
+#define READER_STEP static __attribute__((unused))
 #endif
 
 /* NULL only for a slot or a layout that does not exist. */

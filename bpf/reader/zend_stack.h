@@ -314,3 +314,23 @@ READER_STEP __u64 walk_stack(__u32 slot, __u64 frame, __u64 limit)
 	scratch->stack.id = mix(scratch->stack.id, scratch->stack.truncated);
 	return is_defined(scratch->stack.id) ? scratch->stack.id : define_stack(slot);
 }
+
+/* The id of one frame's function. The frame and the function are left in the scratch area. */
+READER_STEP __u64 identify_frame(__u32 slot, __u64 frame)
+{
+	struct scratch *scratch = scratch_at(slot);
+	const struct php_layout *layout = scratch ? layout_at(scratch->php.layout) : NULL;
+
+	if (!layout)
+		return 0;
+
+	scratch->stack.depth = 0;
+	scratch->walk = (struct walk){.leaf_line = LEAF_LINE_REGISTER, .last_file_id = STRING_ABSENT};
+	if (!copy_frame(scratch, layout, frame))
+		return 0;
+	if (pick_u64(scratch->frame, layout->frame_function))
+		push_frame(slot, frame, 0);
+	if (!scratch->stack.depth)
+		return FUNCTION_NONE;
+	return define_function(slot, 0) < 0 ? 0 : scratch->stack.frames[0].function;
+}

@@ -32,3 +32,8 @@ enum fpm_role fpm_role_of(pid_t pid, struct text **pool)
 		*pool = TAKE(name);
 	return FPM_POOL;
 }
+
+char *fpm_title_of_pool(const char *pool)
+{
+	return memory_printf(POOL_PREFIX "%s", pool);
+}

@@ -16,3 +16,6 @@ struct text *fpm_title_pool(const char *title, size_t length);
 
 /* Sets `*pool` for FPM_POOL, unless `pool` is NULL. */
 enum fpm_role fpm_role_of(pid_t pid, struct text **pool);
+
+/* The title of that pool's workers. The caller frees it. */
+char *fpm_title_of_pool(const char *pool);

@@ -121,6 +121,9 @@ int programs_load(struct programs **ret)
 		.uprobe = bpf_program__fd(object->progs.apm_uprobe),
 		.uprobes = bpf_program__fd(object->progs.apm_uprobes),
 		.mysql_sites = bpf_program__fd(object->progs.apm_mysql_sites),
+		.tick = bpf_program__fd(object->progs.apm_tick),
+		.hit = bpf_program__fd(object->progs.apm_hit),
+		.orders = bpf_map__fd(object->maps.apm_arm),
 		.introductions = bpf_map__fd(object->maps.apm_introduce),
 	};
 #define X(name) programs->fds.library[SITE_##name] = bpf_program__fd(object->progs.apm_##name);

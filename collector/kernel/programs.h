@@ -20,7 +20,11 @@ struct program_fds {
 	int uprobes;     /* for a uprobe_multi link */
 	int mysql_sites; /* the same; negative where the kernel is too old for it */
 	int library[LIBRARY_SITE_COUNT];
-	int introductions; /* a map */
+	int tick;
+	int hit;
+	/* Maps. */
+	int introductions;
+	int orders;
 };
 
 /* Loads the programs, and attaches those that run on tracepoints. Logs a failure. */

@@ -4,6 +4,7 @@
 
 #include "collector/discover/procfs.h"
 #include "collector/output/pools.h"
+#include "collector/output/trace_answers.h"
 #include "common/clock.h"
 #include "common/memory.h"
 
@@ -109,7 +110,7 @@ static json_t *answer_live(const struct answer_sources *sources)
 	return json_pack("{s:o, s:o}", "requests", live.requests, "pools", pools);
 }
 
-json_t *answer_to(const struct answer_sources *sources, const char *question)
+json_t *answer_to(const struct answer_sources *sources, const char *question, json_t *details)
 {
 	/* Nothing is answered before the processes found at the start are attached. */
 	if (strcmp(question, "ready") == 0)
@@ -120,5 +121,11 @@ json_t *answer_to(const struct answer_sources *sources, const char *question)
 		return answer_status(sources);
 	if (strcmp(question, "live") == 0)
 		return answer_live(sources);
+	if (strcmp(question, "start_trace") == 0)
+		return answer_start_trace(sources, details);
+	if (strcmp(question, "trace_state") == 0)
+		return answer_trace_state(sources, details);
+	if (strcmp(question, "tracing") == 0)
+		return answer_tracing(sources, details);
 	return json_null();
 }

@@ -9,8 +9,9 @@ struct answer_sources {
 	struct targets *targets;
 	struct assembler *assembler;
 	const struct losses *losses;
+	struct tracer *tracer;
 	int64_t started_ns;
 };
 
 /* JSON's null for a question that does not exist. */
-json_t *answer_to(const struct answer_sources *sources, const char *question);
+json_t *answer_to(const struct answer_sources *sources, const char *question, json_t *details);

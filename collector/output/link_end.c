@@ -61,7 +61,8 @@ static int answer_line(struct link_end *link, size_t length, const struct answer
 	if (json_unpack(question, "{s:I, s:s}", "id", &id, "ask", &name) < 0)
 		return -EPIPE;
 
-	json_auto_t *reply = json_pack("{s:I, s:o?}", "id", id, "answer", answer_to(sources, name));
+	json_auto_t *reply = json_pack("{s:I, s:o?}", "id", id, "answer",
+	                               answer_to(sources, name, json_object_get(question, "details")));
 	CLEANUP(freep) char *line = json_dumps(reply, JSON_COMPACT);
 	if (!line)
 		return -EPIPE;

@@ -7,12 +7,18 @@
 /* A name that no script has used for this long makes room for another. */
 #define WORK_NAME_NS (86400 * NS_PER_S)
 
+/* After this long without a request, none is expected soon. */
+#define QUIET_NS (10 * NS_PER_S)
+/* A request's time of start is taken a moment before its record is in the ring. */
+#define ORDER_LEAD_NS (50 * NS_PER_MS)
+
 static const size_t record_sizes[RECORD_TYPE_COUNT] = {
 	[RECORD_START] = sizeof(struct start_record),       [RECORD_END] = sizeof(struct end_record),
 	[RECORD_SAMPLE] = sizeof(struct sample_record),     [RECORD_CALL] = sizeof(struct call_record),
 	[RECORD_PROGRESS] = sizeof(struct progress_record), [RECORD_OFF_CPU] = sizeof(struct off_cpu_record),
 	[RECORD_ON_CPU] = sizeof(struct on_cpu_record),     [RECORD_THROW] = sizeof(struct throw_record),
-	[RECORD_FATAL] = sizeof(struct fatal_record),
+	[RECORD_FATAL] = sizeof(struct fatal_record),       [RECORD_TICK] = sizeof(struct sample_record),
+	[RECORD_HIT] = sizeof(struct hit_record),
 };
 
 struct assembler *assembler_new(const struct assembler_config *config)
@@ -127,6 +133,10 @@ void assembler_take(void *context, const void *bytes, size_t size)
 		worker->request = record->type == RECORD_START ? open_request_new(assembler, bytes, size)
 		                                               : scripts_begin(assembler, bytes, size);
 	}
+	if (record->type == RECORD_START) {
+		assembler->last_start_ns = (int64_t)record->at_ns;
+		traces_begin(worker->request, bytes);
+	}
 	if (!worker || !worker->request || worker->request->key != record->request)
 		return;
 
@@ -142,6 +152,34 @@ void assembler_take(void *context, const void *bytes, size_t size)
 		open_request_take(worker, bytes, size);
 	if (record->type == RECORD_END)
 		open_request_free(TAKE(worker->request));
+	else if (worker->request->trace)
+		traces_take(worker->request, record);
+}
+
+static bool is_traced(void *context, struct trace_key key)
+{
+	const struct assembler *assembler = context;
+	const struct worker *worker;
+
+	HASH_FIND(hh, assembler->workers, &key.thread, sizeof(key.thread), worker);
+	return worker && worker->request && worker->request->key == key.request && worker->request->trace;
+}
+
+bool assembler_tend_traces(struct assembler *assembler, int64_t drained_ns)
+{
+	struct tracer *tracer = assembler->config.tracer;
+	bool busy = drained_ns - assembler->last_start_ns < QUIET_NS;
+
+	for (struct worker *worker = assembler->workers; worker; worker = worker->hh.next) {
+		if (!worker->request || worker->request->ignored)
+			continue;
+		if (tracer->config.triggers.slow)
+			traces_begin_if_slow(worker, drained_ns);
+		busy = true;
+	}
+	armer_tidy(tracer->armer, drained_ns - ORDER_LEAD_NS, is_traced, assembler);
+	demands_expire(tracer->demands, drained_ns);
+	return busy;
 }
 
 void assembler_tidy(struct assembler *assembler)

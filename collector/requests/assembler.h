@@ -4,12 +4,14 @@
 #include "collector/discover/targets.h"
 #include "collector/naming/endpoints.h"
 #include "collector/output/writer.h"
+#include "collector/trace/tracer.h"
 
 struct assembler_config {
 	struct targets *targets; /* NULL if records come from no process that can be looked at */
 	struct endpoint_namer *namer;
 	struct writer *writer;
 	struct losses *losses;
+	struct tracer *tracer; /* NULL if nothing is traced */
 	volatile __u64 *epoch;
 	int hz;
 };
@@ -24,6 +26,12 @@ void assembler_take(void *context, const void *record, size_t size);
 
 /* Forgets the workers that targets_tidy() has forgotten. */
 void assembler_tidy(struct assembler *assembler);
+
+/*
+ * Begins the traces of requests that have turned out slow, and ends what is left over. The ring has been read
+ * up to `drained_ns`. Returns whether there is traffic, which makes it worth calling again soon.
+ */
+bool assembler_tend_traces(struct assembler *assembler, int64_t drained_ns);
 
 /* Hands the writer what running scripts have done until then. `last`: no more records will come. */
 void assembler_flush_scripts(struct assembler *assembler, int64_t until_ns, bool last);

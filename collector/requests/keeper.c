@@ -76,3 +76,8 @@ bool keeper_wants(struct keeper *keeper, const struct request *request, int64_t 
 		history->kept_ns = now_ns;
 	return wanted;
 }
+
+int64_t keeper_usual_us(const struct keeper *keeper, const struct series *series)
+{
+	return keeper->histories[series->id % HISTORY_PLACES].usual_us;
+}

@@ -95,6 +95,7 @@ void open_request_free(struct open_request *request)
 	waits_clear(request);
 	failures_clear(request);
 	scripts_clear(request);
+	traces_clear(request);
 	request_free(request->detail);
 	stack_unref(request->last_stack);
 	text_unref(request->service);
@@ -192,7 +193,10 @@ void open_request_finish(struct open_request *request, const struct end_record *
 	profile_finish(request, end_unix_us);
 
 	struct writer *writer = assembler->config.writer;
-	bool kept = writer_takes_detail(writer) && keeper_wants(assembler->keeper, detail, end_ns);
+	traces_finish(request, end_ns, writer_takes_detail(writer));
+
+	bool kept = writer_takes_detail(writer) &&
+	            (keeper_wants(assembler->keeper, detail, end_ns) || detail->trace);
 	batch_count_request(writer_batch(writer), detail);
 	if (!kept)
 		return;

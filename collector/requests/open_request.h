@@ -20,6 +20,7 @@ struct assembler {
 	struct worker *workers;
 	struct work_name *work_names;
 	uint64_t id_seed;
+	int64_t last_start_ns;
 	struct known_texts {
 		struct text *systems[2]; /* by enum call_system */
 		struct text *connect;
@@ -91,6 +92,9 @@ struct open_request {
 	struct thrown throws[THROWS_KEPT]; /* newest first */
 	struct failure cause;              /* what a 5xx is blamed on */
 	struct failure fatal;
+	/* traces.c */
+	struct open_trace *trace;
+	int64_t slow_after_ns;
 	/* scripts.c */
 	struct script *script; /* NULL for a real request; else `ignored` is set too */
 };
@@ -147,6 +151,15 @@ void failures_take_throw(struct open_request *request, const struct throw_record
 void failures_take_fatal(struct open_request *request, const struct fatal_record *record, size_t size);
 void failures_finish(struct open_request *request, const struct end_record *end);
 void failures_clear(struct open_request *request);
+
+/* traces.c */
+void traces_begin(struct open_request *request, const struct start_record *record);
+void traces_begin_if_slow(struct worker *worker, int64_t now_ns);
+/* For each record of a request that has a trace, after the other files have taken it. */
+void traces_take(struct open_request *request, const struct record *record);
+/* Gives the trace to the request's detail, if there is one and it can be kept. */
+void traces_finish(struct open_request *request, int64_t end_ns, bool can_keep);
+void traces_clear(struct open_request *request);
 
 /* scripts.c */
 struct open_request *scripts_begin(struct assembler *assembler, const struct record *record, size_t size);

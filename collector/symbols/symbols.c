@@ -17,6 +17,7 @@ struct definition {
 	uint64_t id;
 	struct text *function;
 	struct text *file;
+	uint32_t line;
 	struct stack *stack;
 	UT_hash_handle hh;
 };
@@ -175,6 +176,7 @@ static void define_function(struct symbols *symbols, const struct remote *remote
 	    remote_complete(remote, &parts.file, buffers[2], NAME_BYTES_MAX)) {
 		content.function = function_name(&parts);
 		content.file = shared_file(symbols, &parts.file);
+		content.line = parts.line;
 	}
 	define(symbols, content);
 }
@@ -245,6 +247,16 @@ struct stack *symbols_stack(struct symbols *symbols, uint64_t id)
 		return definition->stack;
 	symbols->losses->counts[LOSS_frame_fault]++;
 	return symbols->unknown;
+}
+
+struct frame symbols_function(struct symbols *symbols, uint64_t id)
+{
+	const struct definition *known = find(symbols, id);
+
+	if (known && known->function)
+		return (struct frame){known->function, known->file, known->line};
+	symbols->losses->counts[LOSS_frame_fault]++;
+	return symbols->unknown->frames[0];
 }
 
 struct stack *symbols_variant(struct symbols *symbols, struct stack *stack, enum stack_variant variant)

@@ -15,6 +15,9 @@ void symbols_define(struct symbols *symbols, const struct remote *remote, size_t
 /* The stacks that these return are valid until the next symbols_define(), and are never NULL. */
 struct stack *symbols_stack(struct symbols *symbols, uint64_t id);
 
+/* With its first line. Valid for as long as a stack. */
+struct frame symbols_function(struct symbols *symbols, uint64_t id);
+
 enum stack_variant {
 	STACK_WITHOUT_LINE, /* for when the innermost frame's line cannot be trusted */
 	STACK_IN_RUNQUEUE,  /* the same, with FRAME_RUNQUEUE inside it */

@@ -4,8 +4,10 @@
  * summary: method, pid, status, signal, partial, peak memory, spans dropped, and the count and values of
  *          time_us (none if it was not measured).
  * detail:  the failure's stack; then spans, samples and the profile, each list after its length.
+ * Each ends with its part of the trace: see trace_row.c.
  */
 #include "storage/sqlite/read.h"
+#include "storage/sqlite/trace_row.h"
 #include "storage/sqlite/writer.h"
 
 /* What a row takes besides its texts and blobs, with its entries in the indexes. */
@@ -40,6 +42,7 @@ static void encode_summary(struct objects *objects, const struct request *reques
 	encode_number(data, time_count);
 	for (size_t i = 0; i < time_count; i++)
 		encode_number(data, request->time_us[i]);
+	trace_encode_summary(objects, request->trace, data);
 }
 
 static struct text *decode_text(struct read *read, struct decoder *data)
@@ -67,6 +70,7 @@ static void decode_summary(struct read *read, struct decoder data, struct reques
 	request->has_time = time_count > 0;
 	for (size_t i = 0; i < time_count; i++)
 		request->time_us[i] = decode_number(&data);
+	request->trace = trace_decode_summary(read, &data);
 	database_check_decoder(read->database, &data);
 }
 
@@ -97,6 +101,7 @@ static void encode_detail(struct objects *objects, const struct request *request
 		encode_number(data, request->profile[i].cpu_samples);
 		encode_number(data, request->profile[i].wall_us);
 	}
+	trace_encode_detail(objects, request->trace, data);
 }
 
 static void decode_detail(struct read *read, struct decoder data, struct request *request)
@@ -127,6 +132,7 @@ static void decode_detail(struct read *read, struct decoder data, struct request
 		weight->cpu_samples = decode_number(&data);
 		weight->wall_us = decode_number(&data);
 	}
+	trace_decode_detail(read, &data, request->trace);
 	database_check_decoder(read->database, &data);
 }
 

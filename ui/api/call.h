@@ -34,6 +34,12 @@ int api_pools(struct call *call);
 int api_live(struct call *call);
 int api_targets(struct call *call);
 int api_status(struct call *call);
+int api_start_trace(struct call *call);
+int api_trace(struct call *call);
+int api_tracing(struct call *call);
+
+/* Replies that the collector does not answer. */
+int api_refuse_stalled(struct http_reply *reply);
 
 /* Sets call->reader, until the handler returns. The table of routes does this for most. */
 int call_take_reader(struct call *call);

@@ -6,6 +6,7 @@
 #include "common/clock.h"
 #include "common/memory.h"
 #include "ui/api/params.h"
+#include "ui/formats/trace.h"
 
 #define TRACE_ID_DIGITS 32
 
@@ -47,6 +48,7 @@ static json_t *request_json(const struct request *request)
 	                    request->has_time ? json_from_time_split(request->time_us) : json_null());
 	json_object_set_new(object, "memory_peak_bytes", json_from_nonzero(request->memory_peak_bytes));
 	json_object_set_new(object, "error", failure_json(&request->failure));
+	json_object_set_new(object, "trace", trace_summary_json(request));
 	return object;
 }
 

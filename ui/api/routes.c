@@ -25,10 +25,14 @@ static const struct route {
 	{"GET", "findings", api_findings, true, 1000},
 	{"GET", "errors", api_errors, true, 1000},
 	{"GET", "pools", api_pools, true, 1000},
+	{"GET", "traces/", api_trace, true, 0},
 	/* These wait for the collector, and must hold no reader meanwhile. */
 	{"GET", "targets", api_targets, false, 0},
 	{"GET", "live", api_live, false, 1000},
 	{"GET", "status", api_status, false, 0},
+	{"POST", "traces", api_start_trace, false, 0},
+	{"GET", "tracing", api_tracing, false, 0},
+	{"POST", "tracing", api_tracing, false, 0},
 };
 
 static bool matches(const struct route *route, const char *path)
@@ -59,14 +63,16 @@ void api_handle(const struct api *api, const struct http_request *request, struc
 {
 	const char *path = request->path + strlen(API_PREFIX);
 	struct call call = {.api = api, .request = request, .reply = reply};
+	const struct route *found = NULL;
 
-	for (size_t i = 0; i < ARRAY_LENGTH(routes); i++) {
-		if (!matches(&routes[i], path))
-			continue;
-		call.path_id = path + strlen(routes[i].path);
-		if (http_require_method(request, routes[i].method, reply) == 0)
-			run(&routes[i], &call);
-		return;
+	for (const struct route *route = routes; route < routes + ARRAY_LENGTH(routes); route++) {
+		if (matches(route, path) && (!found || strcmp(route->method, request->method) == 0))
+			found = route;
 	}
-	http_reply_error(reply, HTTP_NOT_FOUND, "there is no route \"%.100s\"", request->path);
+	if (!found) {
+		http_reply_error(reply, HTTP_NOT_FOUND, "there is no route \"%.100s\"", request->path);
+	} else if (http_require_method(request, found->method, reply) == 0) {
+		call.path_id = path + strlen(found->path);
+		run(found, &call);
+	}
 }

@@ -14,7 +14,7 @@ static const char *collector_state(int link_error)
 	return link_error ? "stalled" : "running";
 }
 
-static int refuse_stalled(struct http_reply *reply)
+int api_refuse_stalled(struct http_reply *reply)
 {
 	return http_reply_error(reply, HTTP_UNAVAILABLE,
 	                        "the collector does not answer: it is stopped, starting or short of CPU");
@@ -29,7 +29,7 @@ void api_readiness(const struct api *api, struct http_reply *reply)
 	if (error == -ENOTCONN || json_is_true(json_object_get(answer, "ready")))
 		http_reply_json(reply, json_pack("{s:b}", "ready", true));
 	else if (error)
-		refuse_stalled(reply);
+		api_refuse_stalled(reply);
 	else
 		http_reply_error(reply, HTTP_UNAVAILABLE, "the collector is still attaching to PHP");
 }
@@ -69,7 +69,7 @@ int api_targets(struct call *call)
 	json_t *targets;
 
 	if (error && error != -ENOTCONN)
-		return refuse_stalled(call->reply);
+		return api_refuse_stalled(call->reply);
 	targets = filtered(json_object_get(answer, "targets"), &call->filter, &truncated);
 	http_reply_json(call->reply, json_pack("{s:s, s:b, s:o}", "collector", collector_state(error),
 	                                       "truncated", truncated, "targets", targets));
@@ -109,7 +109,7 @@ int api_live(struct call *call)
 	json_t *pools;
 
 	if (error && error != -ENOTCONN)
-		return refuse_stalled(call->reply);
+		return api_refuse_stalled(call->reply);
 	requests = filtered(in_flight, &call->filter, &truncated);
 	pools = filtered(json_object_get(answer, "pools"), &call->filter, &truncated);
 	http_reply_json(call->reply, json_pack("{s:s, s:b, s:o, s:o}", "collector", collector_state(error),

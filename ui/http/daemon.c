@@ -17,10 +17,15 @@
 #define IDLE_TIMEOUT_S 10
 /* For the URL and the headers, among them the cookies of other sites on this host. More gets 414 or 431. */
 #define HEADER_BYTES_MAX (32 << 10)
-/* Bodies are not kept. A longer one gets 413, or a closed connection if it did not state its length. */
+/* A longer body gets 413, or a closed connection if it did not state its length. */
 #define BODY_BYTES_MAX 4096
 /* SQLite and the deepest call tree need a fraction of this. Only the pages that get used cost memory. */
 #define THREAD_STACK_BYTES (1 << 20)
+
+struct body {
+	size_t length;
+	char bytes[BODY_BYTES_MAX];
+};
 
 struct http_daemon {
 	struct MHD_Daemon *library;
@@ -76,11 +81,16 @@ static enum MHD_Result send_reply(struct MHD_Connection *connection, struct http
 }
 
 static void run_handler(struct http_daemon *daemon, struct MHD_Connection *connection, const char *method,
-                        const char *path, struct http_reply *reply)
+                        const char *path, const struct body *body, struct http_reply *reply)
 {
 	struct connection *tracked =
 		MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
-	struct http_request request = {.method = strcmp(method, "HEAD") == 0 ? "GET" : method, .path = path};
+	struct http_request request = {
+		.method = strcmp(method, "HEAD") == 0 ? "GET" : method,
+		.path = path,
+		.body = body->bytes,
+		.body_bytes = body->length,
+	};
 
 	MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, add_field, &request.parameters);
 	MHD_get_connection_values(connection, MHD_HEADER_KIND, add_field, &request.headers);
@@ -99,25 +109,27 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
                                   size_t *piece_bytes, void **state)
 {
 	CLEANUP(http_reply_clear) struct http_reply reply = {0};
-	size_t *body_bytes = *state;
+	struct body *body = *state;
 
 	(void)version;
-	(void)piece;
-	if (!body_bytes) {
+	if (!body) {
 		const char *length =
 			MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Content-Length");
 
-		*state = memory_new(sizeof(*body_bytes));
+		*state = memory_new(sizeof(*body));
 		if (!length || strtoull(length, NULL, 10) <= BODY_BYTES_MAX)
 			return MHD_YES;
 		http_reply_error(&reply, HTTP_CONTENT_TOO_LARGE, "the request's body is over %d bytes",
 		                 BODY_BYTES_MAX);
 	} else if (*piece_bytes) {
-		*body_bytes += *piece_bytes;
+		if (*piece_bytes > BODY_BYTES_MAX - body->length)
+			return MHD_NO;
+		memcpy(body->bytes + body->length, piece, *piece_bytes);
+		body->length += *piece_bytes;
 		*piece_bytes = 0;
-		return *body_bytes <= BODY_BYTES_MAX ? MHD_YES : MHD_NO;
+		return MHD_YES;
 	} else {
-		run_handler(context, connection, method, path, &reply);
+		run_handler(context, connection, method, path, body, &reply);
 	}
 	return send_reply(connection, &reply);
 }

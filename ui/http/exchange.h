@@ -14,6 +14,7 @@ enum http_status {
 	HTTP_FORBIDDEN = 403,
 	HTTP_NOT_FOUND = 404,
 	HTTP_METHOD_NOT_ALLOWED = 405,
+	HTTP_CONFLICT = 409,
 	HTTP_CONTENT_TOO_LARGE = 413,
 	HTTP_INTERNAL_ERROR = 500,
 	HTTP_UNAVAILABLE = 503,
@@ -39,6 +40,8 @@ struct http_request {
 	struct http_fields parameters;
 	struct http_fields headers;
 	struct http_fields cookies;
+	const char *body;
+	size_t body_bytes;
 };
 
 /* Starts zeroed. */

@@ -1,0 +1,27 @@
+/* Builds a trace's slices: exactly from a watchpoint's hits, and otherwise from whole stacks. */
+#pragma once
+
+#include "bpf/records.h"
+#include "storage/trace.h"
+
+struct chart;
+
+/* Borrows the trace. Times are those of the kernel's records, and `origin_ns` is the request's start. */
+struct chart *chart_new(struct trace *trace, int64_t origin_ns);
+void chart_free(struct chart *chart);
+
+/* The request was seen with this stack. Ignored while hits say better. */
+void chart_take_stack(struct chart *chart, int64_t at_ns, const struct stack *stack);
+void chart_take_runqueue(struct chart *chart, int64_t from_ns, int64_t until_ns);
+
+/* `function` is NULL for a frame that has none. */
+void chart_take_hit(struct chart *chart, const struct hit_record *hit, const struct frame *function);
+bool chart_is_exact(const struct chart *chart);
+/* Whether there were hits, and are to be no more. */
+bool chart_is_past_hits(const struct chart *chart);
+
+/* Notes the first reason why the trace is not complete. */
+void chart_fall_short(struct chart *chart, const char *reason);
+
+/* Closes what is open, and settles what a hit cost: the trace's `trap_ns` is the estimate until then. */
+void chart_finish(struct chart *chart, int64_t at_ns);

@@ -1,0 +1,37 @@
+/* On-demand traces, from the asking until they are stored or expire. The kernel does the matching. */
+#pragma once
+
+#include "bpf/records.h"
+#include "storage/model.h"
+
+/* What to trace. Each text may be NULL. */
+struct demand {
+	const char *service;
+	bool is_pool;         /* that service is an FPM pool, which the kernel knows by its workers' title */
+	const char *path;     /* a prefix */
+	const char *endpoint; /* "GET /orders/{id}" */
+	struct trace_order order; /* but for its id and its place */
+	int64_t budget_ns;
+	int64_t wait_ns;
+};
+
+struct demands;
+
+struct demands *demands_new(volatile struct shared *shared);
+void demands_free(struct demands *demands);
+
+/* -EBUSY if WANTS_MAX wait already; -EINVAL if a text is too long or no endpoint's name. */
+int demands_add(struct demands *demands, const struct demand *demand, uint64_t *ret_id);
+
+/*
+ * The kernel has chosen a request for this order. Returns the demand if it still stands, and then the caller
+ * must settle it: as `done`, or so that it waits for the next request.
+ */
+const struct demand *demands_take(struct demands *demands, const struct trace_order *order);
+void demands_settle(struct demands *demands, const struct trace_order *order, bool done);
+
+void demands_expire(struct demands *demands, int64_t now_ns);
+int demands_count(const struct demands *demands);
+
+/* "waiting" also while it runs and until it should be in the store; then "expired". NULL if unknown. */
+const char *demands_state(const struct demands *demands, uint64_t id);

@@ -1,0 +1,112 @@
+#include "storage/trace.h"
+
+#include <errno.h>
+
+#include "common/memory.h"
+
+#define LEAVE 0
+
+const char *trace_mode_name(enum trace_mode mode)
+{
+	return mode == TRACE_CALLS ? "calls" : "timeline";
+}
+
+const char *trace_trigger_name(enum trace_trigger trigger)
+{
+	static const char *const names[TRIGGER_COUNT] = {"on_demand", "one_in_n", "slow"};
+
+	return names[trigger];
+}
+
+void trace_free(struct trace *trace)
+{
+	if (!trace)
+		return;
+	for (size_t i = 0; i < trace->function_count; i++) {
+		text_unref(trace->functions[i].function);
+		text_unref(trace->functions[i].file);
+	}
+	text_unref(trace->shortfall);
+	encoder_clear(&trace->events);
+	free(trace->functions);
+	free(trace);
+}
+
+static void add_event(struct trace *trace, uint64_t code, int64_t at_ns)
+{
+	int64_t since_ns = at_ns > trace->last_event_ns ? at_ns - trace->last_event_ns : 0;
+
+	encode_number(&trace->events, code);
+	encode_number(&trace->events, since_ns);
+	trace->last_event_ns += since_ns;
+}
+
+void trace_enter(struct trace *trace, int64_t at_ns, uint32_t function, enum slice_kind kind)
+{
+	add_event(trace, LEAVE + 1 + (uint64_t)function * SLICE_KIND_COUNT + kind, at_ns);
+}
+
+void trace_leave(struct trace *trace, int64_t at_ns, int64_t hits, int64_t handler_ns)
+{
+	add_event(trace, LEAVE, at_ns);
+	encode_number(&trace->events, hits);
+	encode_number(&trace->events, handler_ns);
+}
+
+/* Far beyond any real trace, and small enough that no sum of them overflows. */
+#define HITS_END (1ULL << 24)
+#define NS_END (1ULL << 56)
+
+struct reading {
+	struct slice *slices;
+	size_t count;
+	size_t *open; /* outermost first */
+	size_t depth;
+};
+
+static void read_leave(const struct trace *trace, struct decoder *events, int64_t now_ns,
+                       struct reading *reading)
+{
+	struct slice *slice = &reading->slices[reading->open[--reading->depth]];
+	uint64_t hits = decode_below(events, HITS_END);
+	uint64_t added_ns = hits * trace->trap_ns + decode_below(events, NS_END);
+
+	slice->duration_ns = now_ns - slice->start_ns;
+	slice->self_ns += slice->duration_ns - (int64_t)(added_ns % NS_END);
+	if (reading->depth)
+		reading->slices[reading->open[reading->depth - 1]].self_ns -= slice->duration_ns;
+}
+
+int trace_slices(const struct trace *trace, struct slice **ret, size_t *ret_count)
+{
+	CLEANUP(freep) size_t *open = memory_resize(NULL, UINT16_MAX, sizeof(*open));
+	struct decoder events = {.next = trace->events.bytes, .left = trace->events.length};
+	struct reading reading = {.open = open};
+	int64_t now_ns = 0;
+
+	while (events.left) {
+		uint64_t code = decode_below(&events, LEAVE + 1 + trace->function_count * SLICE_KIND_COUNT);
+
+		now_ns += (int64_t)decode_below(&events, NS_END - now_ns);
+		if (code == LEAVE && reading.depth) {
+			read_leave(trace, &events, now_ns, &reading);
+		} else if (code != LEAVE && reading.depth < UINT16_MAX) {
+			*ARRAY_APPEND(reading.slices, reading.count) = (struct slice){
+				.start_ns = now_ns,
+				.function = (code - 1) / SLICE_KIND_COUNT,
+				.depth = reading.depth,
+				.kind = (code - 1) % SLICE_KIND_COUNT,
+			};
+			open[reading.depth++] = reading.count - 1;
+		} else {
+			decoder_fail(&events);
+		}
+	}
+	if (events.failed || reading.depth) {
+		free(reading.slices);
+		return -EBADMSG;
+	}
+	*ret = reading.slices;
+	*ret_count = reading.count;
+	return 0;
+}

@@ -1,0 +1,81 @@
+/*
+ * One request's functions over time. It has its request's id.
+ *
+ * A trace can hold a million calls, so they are kept as a stream of numbers, in the order in which they
+ * happened: 0, the time since the last event, hits and handler time to leave the innermost slice; or a
+ * function and a kind, and the time since the last event, to enter a new one.
+ */
+#pragma once
+
+#include "storage/codec.h"
+#include "storage/model.h"
+
+/* These three are stored by number. */
+enum trace_mode {
+	TRACE_TIMELINE,
+	TRACE_CALLS,
+	TRACE_MODE_COUNT,
+};
+
+enum trace_trigger {
+	TRIGGER_ON_DEMAND,
+	TRIGGER_ONE_IN_N,
+	TRIGGER_SLOW,
+	TRIGGER_COUNT,
+};
+
+enum slice_kind {
+	SLICE_CALL,    /* one call, from its first instruction */
+	SLICE_RESUMED, /* a generator or a fiber goes on: exact, but no new call */
+	SLICE_SAMPLED, /* from samples and waits: it may be many calls */
+	SLICE_KIND_COUNT,
+};
+
+const char *trace_mode_name(enum trace_mode mode);
+const char *trace_trigger_name(enum trace_trigger trigger);
+
+/* Times are from the request's start. */
+struct trace {
+	enum trace_mode mode;
+	enum trace_trigger trigger;
+	struct text *shortfall; /* why it is not complete; NULL if it is */
+	int64_t from_ns;        /* where a timeline's samples begin */
+	int64_t exact_from_ns;  /* every call between these is there; both are 0 if there is no such part */
+	int64_t exact_until_ns;
+	int64_t samples;
+	int64_t budget_ns;
+	int64_t hits; /* of the watchpoint, which takes one for a call and one for its return */
+	int64_t hits_allowed;
+	int64_t stray_hits; /* after the request's end */
+	int64_t trap_ns;    /* what a hit cost, without our handler */
+	int64_t added_ns;   /* what all hits cost, with it */
+
+	/* Empty in a list of requests. */
+	struct frame *functions; /* `line` is the function's first, or 0 */
+	size_t function_count;
+	struct encoder events;
+	int64_t last_event_ns;
+};
+
+void trace_free(struct trace *trace);
+
+/* An earlier time than the last event's counts as that. */
+void trace_enter(struct trace *trace, int64_t at_ns, uint32_t function, enum slice_kind kind);
+/* `hits` and `handler_ns` fell into the slice itself, and not into those inside it. */
+void trace_leave(struct trace *trace, int64_t at_ns, int64_t hits, int64_t handler_ns);
+
+struct slice {
+	int64_t start_ns;
+	int64_t duration_ns; /* as it took, with what tracing added */
+	/*
+	 * Without the slices inside it and what tracing added. That is an estimate, so this can be negative:
+	 * sum first, and then cut at 0.
+	 */
+	int64_t self_ns;
+	uint32_t function; /* an index into the trace's */
+	uint16_t depth;    /* 0 is outermost */
+	uint8_t kind;
+};
+
+/* Each slice comes before those inside it. The caller frees them. -EBADMSG if the events are damaged. */
+int trace_slices(const struct trace *trace, struct slice **ret, size_t *ret_count);

@@ -1,0 +1,49 @@
+"""Asking for traces, and reading them."""
+
+import json
+
+from bench.stack import wait_until
+from bench.stack.client import fetch
+
+# It removes calls, also of empty functions.
+NO_OPTIMIZER = {"opcache.optimization_level": 0}
+
+
+def post(api, route, **body):
+    return fetch(api.port, f"/api/v1/{route}", "POST", body=json.dumps(body).encode())
+
+
+def ask(api, **body):
+    response = post(api, "traces", **body)
+    assert response.status == 200, response.text
+    return response.json()["id"]
+
+
+def outcome(api, trace_id):
+    """The trace, once it no longer waits."""
+
+    def settled():
+        trace = api.get(f"traces/{trace_id}")
+        return trace if trace["state"] != "waiting" else None
+
+    return wait_until(settled, f"trace {trace_id}")
+
+
+def trace_of(watched, path, **body):
+    trace_id = ask(watched.api, path=path.partition("?")[0], **body)
+    watched.site.get(path)
+    return outcome(watched.api, trace_id)
+
+
+def functions(trace):
+    return {function["name"]: function for function in trace["functions"]}
+
+
+def calls_by_path(node, path=()):
+    """{"outer;inner": calls} for all that lies inside a node, without waits for a CPU."""
+    calls = {}
+    for child in node["children"]:
+        if child["name"] != "[runqueue]":
+            calls[";".join((*path, child["name"]))] = child["calls"]
+            calls |= calls_by_path(child, (*path, child["name"]))
+    return calls
