@@ -208,8 +208,10 @@ struct off_cpu_record {
 	struct record header;
 	__u64 stack;
 	__s32 syscall;
-	__u32 in_call; /* inside the PHP function that made the latest call_record */
-	/* If the system call names a socket: */
+	__u32 in_call;    /* inside the PHP function that made the latest call_record */
+	__u32 descriptor; /* the system call's first argument, or the first that it polls */
+	__u32 polled;     /* how many it polls; 0 for another system call */
+	/* If that is a socket, and not in a call: */
 	__u16 family;
 	__be16 port;
 	__u32 padding;

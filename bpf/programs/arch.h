@@ -20,6 +20,7 @@
 /* As saved on entry to the kernel. The number is -1 in an interrupt or a fault. */
 #define SYSCALL_NUMBER(registers) ((registers)->orig_rax)
 #define SYSCALL_ARGUMENT_1(registers) ((registers)->rdi)
+#define SYSCALL_ARGUMENT_2(registers) ((registers)->rsi)
 #define SYSCALL_IS_POLL(number) ((number) == __NR_poll || (number) == __NR_ppoll)
 
 #elif defined(__TARGET_ARCH_aarch64)
@@ -46,6 +47,7 @@ struct pt_regs {
 
 #define SYSCALL_NUMBER(registers) ((registers)->syscallno)
 #define SYSCALL_ARGUMENT_1(registers) ((registers)->orig_x0)
+#define SYSCALL_ARGUMENT_2(registers) ((registers)->regs[1])
 #define SYSCALL_IS_POLL(number) ((number) == __NR_ppoll)
 
 #else

@@ -216,10 +216,15 @@ int apm_pg_result(struct pt_regs *context)
 
 	/* What is freed at a request's end has no frame. */
 	__u64 frame = read_u64(thread->php.executor_globals + layout->eg_current_frame);
-	if (frame ? !is_in_call(thread, layout, frame) : thread->progress.call.frame != 0)
-		thread->progress.call.subject = 0;
-	else if (++thread->progress.call.results == 2)
+	if (frame ? is_in_call(thread, layout, frame) : !thread->progress.call.frame) {
+		if (++thread->progress.call.results == 2)
+			send_progress(thread);
+	} else if (ARGUMENT_1(context) == thread->progress.call.connection) {
+		/* It was sent in the background, and lasts at least until its result is asked for. */
 		send_progress(thread);
+	} else {
+		thread->progress.call.subject = 0;
+	}
 	return 0;
 }
 

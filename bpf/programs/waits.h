@@ -46,7 +46,14 @@ READER_INLINE void describe_syscall(struct off_cpu_record *record)
 	if (record->syscall < 0)
 		return;
 
-	__u64 sock = sock_of(SYSCALL_IS_POLL(record->syscall) ? read_u32(argument) : argument);
+	record->descriptor = argument;
+	if (SYSCALL_IS_POLL(record->syscall)) {
+		record->descriptor = read_u32(argument);
+		record->polled = read_kernel_u64((__u64)&SYSCALL_ARGUMENT_2(registers));
+	}
+
+	/* A call knows its server. */
+	__u64 sock = record->in_call ? 0 : sock_of(record->descriptor);
 	if (!sock)
 		return;
 	record->family = read_kernel_u64(sock + settings.kernel.sock_family);
@@ -102,7 +109,7 @@ READER_INLINE void leave_cpu(struct thread *thread)
 	record->stack = stack;
 	record->in_call = in_call;
 	record->syscall = SYSCALL_UNKNOWN;
-	if (settings.kernel.known && !in_call)
+	if (settings.kernel.known)
 		describe_syscall(record);
 	add_c_string(visit.slot, frame && !in_call ? url_argument(visit.layout, frame) : 0, NAME_BYTES_MAX);
 	visit_send(&visit);

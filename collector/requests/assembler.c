@@ -86,7 +86,7 @@ void open_request_take(struct worker *worker, const void *record, size_t size)
 		calls_take_progress(request, record);
 		break;
 	case RECORD_URL:
-		waits_take_url(request, record, size);
+		transfers_take_url(&request->transfers, record, size);
 		break;
 	case RECORD_OFF_CPU:
 		waits_take_off_cpu(request, record, size);

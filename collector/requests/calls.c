@@ -76,19 +76,38 @@ void calls_settle_quiet(struct open_request *request, int64_t since_ns)
 	}
 }
 
-struct open_call *calls_on_port(struct open_request *request, int port)
+bool calls_on_socket(struct open_request *request, int port, uint32_t descriptor, struct open_call **ret)
 {
-	struct open_call *latest = NULL;
+	struct open_call *unknown = NULL;
+	int unknown_count = 0;
+	bool found = false;
 
+	*ret = NULL;
 	for (struct open_call *call = request->calls; call < request->calls + OPEN_CALLS_MAX; call++) {
 		const struct text *peer = call->span.peer;
-		bool is_local = peer && !strchr(peer->chars, ':');
 
-		if ((port ? peer_has_port(peer, port) : is_local) &&
-		    (!latest || call->start_ns > latest->start_ns))
-			latest = call;
+		if (port ? !peer_has_port(peer, port) : !peer || strchr(peer->chars, ':'))
+			continue;
+		found = true;
+		if (!call->descriptor) {
+			unknown = call;
+			unknown_count++;
+		} else if (call->descriptor == descriptor && (!*ret || call->start_ns > (*ret)->start_ns)) {
+			*ret = call;
+		}
 	}
-	return latest;
+	if (!*ret && unknown_count == 1)
+		*ret = unknown;
+	return found;
+}
+
+struct open_call *calls_only(struct open_request *request)
+{
+	for (struct open_call *call = request->calls; call < request->calls + OPEN_CALLS_MAX; call++) {
+		if (call->connection && call != request->last_call)
+			return NULL;
+	}
+	return request->last_call;
 }
 
 /* The connection's own place, or else the one that has been still for longest. */
@@ -152,8 +171,12 @@ void calls_take_call(struct worker *worker, const struct call_record *record, si
 		return;
 
 	struct open_call *call = request->last_call = place_for(request, record->connection);
+	bool same_socket = call->connection == record->connection && record->action != CALL_CONNECT;
+	uint32_t descriptor = same_socket ? call->descriptor : 0;
+
 	settle(request, call);
 	call->connection = record->connection;
+	call->descriptor = descriptor;
 	call->start_ns = call->end_ns = (int64_t)record->header.at_ns;
 	call->span = (struct span){
 		.kind = TIME_db,

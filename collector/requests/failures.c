@@ -64,6 +64,17 @@ static int find_rethrown(const struct open_request *request, const struct thrown
 	return -1;
 }
 
+/* An earlier one from the same place, so that a loop does not push all others out; or else the oldest. */
+static int find_spare(const struct open_request *request, const struct failure *failure)
+{
+	int i = 0;
+
+	while (i < THROWS_KEPT - 1 &&
+	       !is_same_place(&request->throws[i].failure, failure->file, failure->line))
+		i++;
+	return i;
+}
+
 void failures_take_throw(struct open_request *request, const struct throw_record *record, size_t size)
 {
 	struct record_texts texts = RECORD_TEXTS(record, size);
@@ -81,7 +92,7 @@ void failures_take_throw(struct open_request *request, const struct throw_record
 		failure_clear(&thrown.failure);
 		thrown = request->throws[replaced];
 	} else {
-		replaced = THROWS_KEPT - 1;
+		replaced = find_spare(request, &thrown.failure);
 		failure_clear(&request->throws[replaced].failure);
 	}
 	memmove(request->throws + 1, request->throws, replaced * sizeof(thrown));

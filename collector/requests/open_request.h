@@ -42,6 +42,7 @@ struct worker {
 
 struct open_call {
 	uint64_t connection; /* 0 if this place is free */
+	uint32_t descriptor; /* of its socket, once a call has waited on it; else 0 */
 	int64_t start_ns;
 	int64_t end_ns;
 	struct span span;
@@ -53,6 +54,13 @@ struct open_wait {
 	struct wait_meaning meaning;
 	struct text *peer;
 	struct open_call *call; /* the query that it is a part of, or NULL */
+};
+
+struct transfers {
+	struct text *new_peers; /* of those that started since the last wait */
+	uint32_t new_count;
+	struct text *single_peers;
+	struct text *multi_peers;
 };
 
 struct thrown {
@@ -86,8 +94,8 @@ struct open_request {
 	int64_t blocked_ns[TIME_KIND_COUNT];
 	int64_t responded_ns;
 	int64_t span_gaps_us; /* between the waits that the latest span joins */
-	struct text *curl_peers;
-	bool curl_has_waited;
+	/* transfers.c */
+	struct transfers transfers;
 	/* failures.c */
 	struct thrown throws[THROWS_KEPT]; /* newest first */
 	struct failure cause;              /* what a 5xx is blamed on */
@@ -132,19 +140,29 @@ void queries_clear(struct open_request *request);
 /* calls.c */
 void calls_take_call(struct worker *worker, const struct call_record *record, size_t size);
 void calls_take_progress(struct open_request *request, const struct progress_record *record);
-/* The latest call to a server on that port, which is 0 for a local socket; or NULL. */
-struct open_call *calls_on_port(struct open_request *request, int port);
+/*
+ * Whether a database is on that port, which is 0 for a local socket. `*ret` is the latest call on that very
+ * connection, or NULL if it is in doubt.
+ */
+bool calls_on_socket(struct open_request *request, int port, uint32_t descriptor, struct open_call **ret);
+/* The latest call, if the request has no other connection. */
+struct open_call *calls_only(struct open_request *request);
 void calls_settle_all(struct open_request *request);
 /* Counts the calls that have shown no progress since then, and that are not being waited for. */
 void calls_settle_quiet(struct open_request *request, int64_t since_ns);
 void calls_forget_statements(struct worker *worker);
 
 /* waits.c */
-void waits_take_url(struct open_request *request, const struct record *record, size_t size);
 void waits_take_off_cpu(struct open_request *request, const struct off_cpu_record *record, size_t size);
 void waits_take_on_cpu(struct open_request *request, const struct on_cpu_record *record);
 void waits_finish(struct open_request *request, const struct end_record *end);
 void waits_clear(struct open_request *request);
+
+/* transfers.c */
+void transfers_take_url(struct transfers *transfers, const struct record *record, size_t size);
+/* "a:443, b:443" or NULL, for a wait in this function. `polled`: on how many sockets, or 0 if unknown. */
+struct text *transfers_peers(struct transfers *transfers, const struct text *function, uint32_t polled);
+void transfers_clear(struct transfers *transfers);
 
 /* failures.c */
 void failures_take_throw(struct open_request *request, const struct throw_record *record, size_t size);

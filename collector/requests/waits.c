@@ -10,7 +10,6 @@
 #define RUNQUEUE_SPAN_NS NS_PER_MS
 /* One call can wait many times. Its waits join into one span while the gaps are under this part of it. */
 #define GAP_PARTS 10
-#define CURL_PEERS_BYTES_MAX 200
 
 static void end_wait(struct open_wait *wait)
 {
@@ -22,33 +21,7 @@ static void end_wait(struct open_wait *wait)
 void waits_clear(struct open_request *request)
 {
 	end_wait(&request->wait);
-	text_unref(TAKE(request->curl_peers));
-}
-
-/* Transfers that start together are waited for together. */
-void waits_take_url(struct open_request *request, const struct record *record, size_t size)
-{
-	struct record_text url = record_texts_next(&RECORD_TEXTS(record, size));
-	CLEANUP(text_unrefp) struct text *peer = peer_of_url(url.bytes, url.length, url.cut);
-
-	if (request->curl_has_waited)
-		text_unref(TAKE(request->curl_peers));
-	request->curl_has_waited = false;
-
-	const struct text *peers = request->curl_peers;
-	if (!peers) {
-		request->curl_peers = TAKE(peer);
-	} else if (peer && peers->length < CURL_PEERS_BYTES_MAX) {
-		CLEANUP(freep) char *before = memory_printf(" %s,", peers->chars);
-		CLEANUP(freep) char *added = memory_printf(" %s,", peer->chars);
-
-		if (!strstr(before, added)) {
-			CLEANUP(freep) char *joined = memory_printf("%s, %s", peers->chars, peer->chars);
-
-			text_unref(request->curl_peers);
-			request->curl_peers = text_from(joined);
-		}
-	}
+	transfers_clear(&request->transfers);
 }
 
 static struct text *peer_of(struct open_request *request, const struct off_cpu_record *record,
@@ -60,7 +33,7 @@ static struct text *peer_of(struct open_request *request, const struct off_cpu_r
 	case WAIT_PEER_URL:
 		return text_ref(url_peer);
 	case WAIT_PEER_CURL:
-		return text_ref(request->curl_peers);
+		return transfers_peers(&request->transfers, request->wait.meaning.name, record->polled);
 	default:
 		return NULL;
 	}
@@ -83,6 +56,8 @@ void waits_take_off_cpu(struct open_request *request, const struct off_cpu_recor
 	wait->stack = stack_ref(open_request_stack(request, record->stack));
 	if (record->in_call) {
 		wait->call = request->last_call;
+		if (wait->call && record->polled)
+			wait->call->descriptor = record->descriptor;
 		wait->meaning =
 			(struct wait_meaning){.kind = TIME_db, .name = wait->stack->frames[0].function};
 		return;
@@ -94,12 +69,14 @@ void waits_take_off_cpu(struct open_request *request, const struct off_cpu_recor
 	                           url_peer != NULL};
 	wait->meaning = wait_meaning_of(&signs);
 	wait->peer = peer_of(request, record, url_peer);
-	if (wait->meaning.rows != WAIT_ROWS_NO && wait->meaning.peer == WAIT_PEER_SOCKET)
-		wait->call = calls_on_port(request, signs.port);
-	else if (wait->meaning.rows == WAIT_ROWS_YES)
-		wait->call = request->last_call;
-	if (wait->call)
-		wait->meaning.kind = TIME_db;
+	if (wait->meaning.rows == WAIT_ROWS_NO)
+		return;
+	if (wait->meaning.peer == WAIT_PEER_SOCKET) {
+		if (calls_on_socket(request, signs.port, record->descriptor, &wait->call))
+			wait->meaning.kind = TIME_db;
+	} else {
+		wait->call = calls_only(request);
+	}
 }
 
 static void add_span(struct open_request *request, struct span span, int64_t start_ns, int64_t end_ns)
@@ -132,7 +109,6 @@ static void book_blocked(struct open_request *request, int64_t duration_ns)
 	int64_t end_ns = wait->start_ns + duration_ns;
 
 	request->blocked_ns[wait->meaning.kind] += duration_ns;
-	request->curl_has_waited |= wait->meaning.peer == WAIT_PEER_CURL;
 	profile_add_wait(request, wait->stack, duration_ns);
 
 	/* A query's own span covers this. It grows here in case no answer comes, and for unbuffered rows. */
@@ -175,8 +151,6 @@ void waits_take_on_cpu(struct open_request *request, const struct on_cpu_record 
 		book_blocked(request, (int64_t)record->blocked_ns);
 	if (record->runqueue_ns)
 		book_runqueue(request, (int64_t)record->header.at_ns, (int64_t)record->runqueue_ns);
-	/* A server on this machine can answer all of a transfer while the worker is only preempted. */
-	request->curl_has_waited |= strcmp(wait->meaning.name->chars, "curl_exec") == 0;
 	/* The web server took the CPU before PHP could note that it had answered. */
 	if (strcmp(wait->meaning.name->chars, "fastcgi_finish_request") == 0)
 		request->responded_ns = wait->start_ns + (int64_t)record->blocked_ns;

@@ -19,6 +19,7 @@ ERRORS = {
     "uncaught_then_caught_ones": (500, "OutOfStock", "reserve"),
     "uncaught_then_warning": (500, "OutOfStock", "reserve"),
     "uncaught_in_shutdown": (500, "OutOfStock", "reserve"),
+    "uncaught_through_finally": (500, "OutOfStock", "reserve"),
     "handler": (500, "OutOfStock", "reserve"),
     "handled": (500, "OutOfStock", "reserve"),
     "rethrown": (500, "OutOfStock", "reserve"),

@@ -27,6 +27,8 @@ WAITS = {
     "curl_redirect": ("http", "curl_exec", ["other"], "upstream_url($query)"),
     "curl_after_another": ("http", "curl_exec", ["upstream"], "&second"),
     "curl_multi": ("http", "curl_multi_select", ["upstream", "other"], "curl_multi_select("),
+    "curl_multi_rolling": ("http", "curl_multi_select", ["upstream", "other"], "curl_multi_select("),
+    "curl_multi_in_turn": ("http", "curl_multi_select", ["upstream"], "curl_multi_select("),
     "http_stream": ("http", "file_get_contents", ["upstream"], "file_get_contents("),
     "http_stream_body": ("http", "stream_get_contents", ["upstream"], "stream_get_contents("),
     "usleep": ("sleep", "usleep", [], "usleep(60"),
@@ -60,7 +62,7 @@ POSTGRESQL_CLIENTS = {
 
 ROW_READERS = [
     "mysqli", "mysqli-unbuffered", "mysqli-prepared", "pdo", "pdo-prepared", "pdo-unbuffered",
-    "pdo-unbuffered-loop", "postgresql",
+    "pdo-unbuffered-loop", "pdo-beside-other-queries", "postgresql", "postgresql-background",
 ]
 
 
@@ -257,7 +259,7 @@ def test_a_database_span_names_its_server_and_covers_its_rows(watched, servers, 
     assert answer.response.text == "3"
     span = longest(request, "db")
     assert span["name"].lower().startswith("select repeat(?)")
-    assert span["peer"] == address_of(servers.postgresql if reader == "postgresql" else servers.mysql)
+    assert span["peer"] == address_of(servers.postgresql if "postgresql" in reader else servers.mysql)
     assert span["duration_us"] >= 100_000
     assert [span for span in request["spans"] if span["kind"] == "io" and span["peer"]] == []
 

@@ -56,6 +56,15 @@ function by_uncaught_in_shutdown(): void
     register_shutdown_function(reserve(...));
 }
 
+function by_uncaught_through_finally(): void
+{
+    try {
+        reserve();
+    } finally {
+        throw_and_catch(10);
+    }
+}
+
 function by_handler(): void
 {
     set_exception_handler(fn () => http_response_code(500));

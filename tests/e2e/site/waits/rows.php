@@ -22,6 +22,23 @@ function from_statement(mysqli $link): mysqli_result
     return $statement->get_result();
 }
 
+function beside_other_queries(PDOStatement $rows): Generator
+{
+    $other = connect_pdo(true);
+    while ($row = $rows->fetch()) {
+        $other->query('SELECT 1');
+        yield $row;
+    }
+}
+
+/** @return list<array<string, string>> */
+function after_a_pause(PgSql\Connection $link): array
+{
+    pg_send_query($link, POSTGRESQL);
+    usleep(150_000);
+    return pg_fetch_all(pg_get_result($link));
+}
+
 $rows = match ($_GET['case']) {
     'mysqli' => connect_mysqli()->query(MYSQL),
     'mysqli-unbuffered' => ($link = connect_mysqli())->query(MYSQL, MYSQLI_USE_RESULT),
@@ -30,6 +47,8 @@ $rows = match ($_GET['case']) {
     'pdo-prepared' => connect_pdo(false)->query(MYSQL),
     'pdo-unbuffered' => unbuffered(connect_pdo(true))->query(MYSQL)->fetchAll(),
     'pdo-unbuffered-loop' => unbuffered(connect_pdo(true))->query(MYSQL),
+    'pdo-beside-other-queries' => beside_other_queries(unbuffered(connect_pdo(true))->query(MYSQL)),
+    'postgresql-background' => after_a_pause(pg_connect(postgresql_address())),
     'postgresql' => (new PDO('pgsql:' . postgresql_address()))->query(POSTGRESQL),
 };
 $count = 0;

@@ -2,7 +2,7 @@
 
 declare(strict_types=1);
 
-// Waits in the way that `case` names: for 60 ms, or until the test lets it go on.
+// Waits in the way that `case` names: for 60 ms or more, or until the test lets it go on.
 
 require __DIR__ . '/clients.php';
 
@@ -53,18 +53,44 @@ function with_curl_redirect(): void
 
 function with_curl_after_another(): void
 {
-    curl_exec(curl_to(upstream_url('', 'OTHER_UPSTREAM')));
-    curl_exec(curl_to(upstream_url('ms=60&second')));
+    curl_exec(curl_to(upstream_url('ms=20', 'OTHER_UPSTREAM')));
+    curl_exec(curl_to(upstream_url('ms=200&second')));
+}
+
+/** @param list<string> $urls each starts after a wait for those before */
+function transfer(CurlMultiHandle $multi, array $urls = []): void
+{
+    while (curl_multi_exec($multi, $running) === CURLM_OK && $running) {
+        curl_multi_select($multi, $urls ? 0.005 : 1);
+        if ($urls) {
+            curl_multi_add_handle($multi, curl_to(array_shift($urls)));
+        }
+    }
+}
+
+function multi_with(string ...$urls): CurlMultiHandle
+{
+    $multi = curl_multi_init();
+    foreach ($urls as $url) {
+        curl_multi_add_handle($multi, curl_to($url));
+    }
+    return $multi;
 }
 
 function with_curl_multi(): void
 {
-    $multi = curl_multi_init();
-    curl_multi_add_handle($multi, curl_to(upstream_url('ms=60')));
-    curl_multi_add_handle($multi, curl_to(upstream_url('ms=60', 'OTHER_UPSTREAM')));
-    while (curl_multi_exec($multi, $running) === CURLM_OK && $running) {
-        curl_multi_select($multi);
-    }
+    transfer(multi_with(upstream_url('ms=60'), upstream_url('ms=60', 'OTHER_UPSTREAM')));
+}
+
+function with_curl_multi_rolling(): void
+{
+    transfer(multi_with(upstream_url('ms=300')), [upstream_url('ms=50', 'OTHER_UPSTREAM')]);
+}
+
+function with_curl_multi_in_turn(): void
+{
+    transfer(multi_with(upstream_url('ms=50', 'OTHER_UPSTREAM')));
+    transfer(multi_with(upstream_url('ms=300')));
 }
 
 function with_http_stream(): void
