@@ -17,6 +17,7 @@ static const struct subcommand {
 	{"serve", COMMAND_SERVE, command_serve, "[FLAGS]", "Serve the UI alone, over a database file"},
 	{"record", COMMAND_RECORD, command_record, "[FLAGS] (--pid PID | -- COMMAND...)",
          "Write one profile of a command or a process to a file (needs root)"},
+	{"trace", 0, NULL, "[FLAGS]", "Trace the next matching request, and print its call tree"},
 	{"top", 0, NULL, "[FLAGS]", "Show endpoints, functions, queries and live requests in the terminal"},
 };
 

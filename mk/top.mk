@@ -1,7 +1,7 @@
-# apm_top. Programs are linked with --as-needed, so phpapm does not get these libraries.
+# apm_top and apm_trace. Programs are linked with --as-needed, so phpapm does not get these libraries.
 
 LIBRARIES += libcurl ncursesw
-PROGRAMS += $(BUILD)/apm_top
+PROGRAMS += $(BUILD)/apm_top $(BUILD)/apm_trace
 
-$(BUILD)/apm_top: $(BUILD)/obj/cli/top/main.o $(BUILD)/libphpapm.a
+$(BUILD)/apm_top $(BUILD)/apm_trace: $(BUILD)/apm_%: $(BUILD)/obj/cli/%/main.o $(BUILD)/libphpapm.a
 	$(LINK)

@@ -3,8 +3,8 @@
 #include <getopt.h>
 #include <string.h>
 
+#include "cli/client_flags.h"
 #include "cli/options.h"
-#include "cli/token.h"
 #include "common/clock.h"
 #include "common/log.h"
 #include "common/memory.h"
@@ -18,27 +18,22 @@
 #define INTERVAL_NS_MIN (100 * NS_PER_MS)
 #define RANGE_NS_MAX (NS_PER_S * 86400 * 3650)
 
-static const char help[] =
-	"Usage: apm_top [FLAGS]\n\n"
-	"Shows what a running phpapm sees: endpoints, functions, queries and requests in\n"
-	"flight. Press ? for the keys. 'phpapm top' is the same.\n\n"
-	"  --url URL          The server (default " CLIENT_DEFAULT_URL ", or PHPAPM_URL)\n"
-	"  --token-file PATH  Its token (or PHPAPM_TOKEN_FILE, or itself in PHPAPM_TOKEN)\n"
-	"  --once             Print plain text and exit, as when not on a terminal\n"
-	"  --view NAME        endpoints, functions, queries or live\n"
-	"  --last TIME        The range, up to now (default 5m)\n"
-	"  --service NAME     Only this service\n"
-	"  --endpoint NAME    Only this endpoint, such as 'GET /orders/{id}'\n"
-	"  --wall             Functions by wall time, waits included, not by CPU\n"
-	"  --sort COLUMN      Sort by the column of this title, such as p95\n"
-	"  --filter TEXT      Only the rows that hold this text\n"
-	"  --interval TIME    Between refreshes (default 2s)\n"
-	"  --limit N          Rows of each view in plain text (default 20)\n"
-	"  --help, --version\n";
+static const char help[] = "Usage: apm_top [FLAGS]\n\n"
+			   "Shows what a running phpapm sees: endpoints, functions, queries and requests in\n"
+			   "flight. Press ? for the keys. 'phpapm top' is the same.\n\n" CLIENT_FLAGS_HELP
+			   "  --once             Print plain text and exit, as when not on a terminal\n"
+			   "  --view NAME        endpoints, functions, queries or live\n"
+			   "  --last TIME        The range, up to now (default 5m)\n"
+			   "  --service NAME     Only this service\n"
+			   "  --endpoint NAME    Only this endpoint, such as 'GET /orders/{id}'\n"
+			   "  --wall             Functions by wall time, waits included, not by CPU\n"
+			   "  --sort COLUMN      Sort by the column of this title, such as p95\n"
+			   "  --filter TEXT      Only the rows that hold this text\n"
+			   "  --interval TIME    Between refreshes (default 2s)\n"
+			   "  --limit N          Rows of each view in plain text (default 20)\n"
+			   "  --help, --version\n";
 
 static const struct option flags[] = {
-	{"url", required_argument, NULL, 'u'},
-	{"token-file", required_argument, NULL, 't'},
 	{"once", no_argument, NULL, 'o'},
 	{"view", required_argument, NULL, 'v'},
 	{"last", required_argument, NULL, 'l'},
@@ -49,26 +44,14 @@ static const struct option flags[] = {
 	{"filter", required_argument, NULL, 'f'},
 	{"interval", required_argument, NULL, 'i'},
 	{"limit", required_argument, NULL, 'n'},
-	{"help", no_argument, NULL, 'h'},
-	{"version", no_argument, NULL, 'V'},
+	CLIENT_FLAGS,
 	{0},
 };
 
 struct invocation {
 	struct top_settings settings;
-	const char *url;
-	const char *token_file;
 	bool once;
-	const char *print_instead;
 };
-
-/* An empty variable counts as unset. */
-static const char *variable(const char *name)
-{
-	const char *value = getenv(name);
-
-	return value && value[0] ? value : NULL;
-}
 
 static const char *set_view(struct top_settings *settings, const char *name)
 {
@@ -93,17 +76,12 @@ static const char *set_range(struct question *question, const char *value)
 }
 
 /* Returns NULL, or what to give instead. */
-static const char *apply(struct invocation *invocation, int flag, const char *value)
+static const char *apply(void *context, int flag, const char *value)
 {
+	struct invocation *invocation = context;
 	struct top_settings *settings = &invocation->settings;
 
 	switch (flag) {
-	case 'u':
-		invocation->url = value;
-		return NULL;
-	case 't':
-		invocation->token_file = value;
-		return NULL;
 	case 'o':
 		invocation->once = true;
 		return NULL;
@@ -131,12 +109,9 @@ static const char *apply(struct invocation *invocation, int flag, const char *va
 		    settings->interval_ns < INTERVAL_NS_MIN)
 			return "give a time of 100ms or more with its unit, such as 5s";
 		return NULL;
-	case 'n':
+	default:
 		if (units_parse_integer(value, 1, INT32_MAX, &settings->row_limit) < 0)
 			return "give a whole number from 1 on";
-		return NULL;
-	default:
-		invocation->print_instead = flag == 'h' ? help : "apm_top " PHPAPM_VERSION "\n";
 		return NULL;
 	}
 }
@@ -158,48 +133,11 @@ static int check_sort(const struct top_settings *settings)
 	                   titles);
 }
 
-static int parse(int count, char **arguments, struct invocation *invocation)
-{
-	for (int found, index = 0; (found = getopt_long(count, arguments, "+:h", flags, &index)) != -1;) {
-		const char *word = arguments[optind - 1];
-
-		if (found == ':')
-			return log_failure(-EINVAL, "%s needs a value: see 'apm_top --help'", word);
-		if (found == '?' && strncmp(word, "--", 2) != 0)
-			return log_failure(-EINVAL, "there is no flag -%c: see 'apm_top --help'", optopt);
-		if (found == '?')
-			return log_failure(-EINVAL, "there is no flag %s: see 'apm_top --help'", word);
-
-		const char *remedy = apply(invocation, found, optarg);
-		if (remedy)
-			return log_failure(-EINVAL, "--%s cannot be \"%s\": %s", flags[index].name, optarg,
-			                   remedy);
-		if (invocation->print_instead)
-			return 0;
-	}
-	if (optind < count)
-		return log_failure(-EINVAL, "\"%s\" is not a flag: see 'apm_top --help'", arguments[optind]);
-	return check_sort(&invocation->settings);
-}
-
-/* No flag takes the token itself, since all users can read a command line. */
-static int find_token(const struct invocation *invocation, char **ret)
-{
-	const char *path = invocation->token_file;
-	const char *token = variable("PHPAPM_TOKEN");
-
-	if (!path && token)
-		return token_from_variable("PHPAPM_TOKEN", token, ret);
-	if (!path)
-		path = variable("PHPAPM_TOKEN_FILE");
-	return path ? token_read(path, ret) : 0;
-}
-
 static bool has_a_screen(void)
 {
-	const char *type = variable("TERM");
+	const char *type = getenv("TERM");
 
-	return isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) && type && strcmp(type, "dumb") != 0;
+	return isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) && type && type[0] && strcmp(type, "dumb") != 0;
 }
 
 int main(int count, char **arguments)
@@ -209,21 +147,15 @@ int main(int count, char **arguments)
 		.settings.filter = "",
 		.settings.interval_ns = DEFAULT_INTERVAL_NS,
 		.settings.row_limit = DEFAULT_ROW_LIMIT,
-		.url = variable("PHPAPM_URL"),
 	};
 	CLEANUP(client_freep) struct client *client = NULL;
-	CLEANUP(freep) char *token = NULL;
+	struct client_program program = {"apm_top", help, flags, apply, &invocation};
+	int status = client_program_begin(&program, count, arguments, &client);
 
-	if (parse(count, arguments, &invocation) < 0)
+	if (!client)
+		return status;
+	if (check_sort(&invocation.settings) < 0)
 		return EXIT_USAGE;
-	if (invocation.print_instead)
-		return fputs(invocation.print_instead, stdout) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
-	if (find_token(&invocation, &token) < 0)
-		return EXIT_FAILURE;
-	if (client_new(invocation.url ? invocation.url : CLIENT_DEFAULT_URL, token, &client) < 0)
-		return log_failure(EXIT_USAGE,
-		                   "--url cannot be \"%s\": give an address such as " CLIENT_DEFAULT_URL,
-		                   invocation.url);
 
 	terminal_text_init();
 	int error = invocation.once || !has_a_screen() ? top_print(client, &invocation.settings)

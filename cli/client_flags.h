@@ -1,0 +1,32 @@
+/* What the programs that talk to a server share: the reading of flags, and finding the server and its token.
+ */
+#pragma once
+
+#include <getopt.h>
+
+#include "ui/client.h"
+
+/* clang-format off */
+#define CLIENT_FLAGS \
+	{"url", required_argument, NULL, 'u'}, \
+	{"token-file", required_argument, NULL, 't'}, \
+	{"help", no_argument, NULL, 'h'}, \
+	{"version", no_argument, NULL, 'V'}
+/* clang-format on */
+
+#define CLIENT_FLAGS_HELP \
+	"  --url URL          The server (default " CLIENT_DEFAULT_URL ", or PHPAPM_URL)\n" \
+	"  --token-file PATH  Its token (or PHPAPM_TOKEN_FILE, or itself in PHPAPM_TOKEN)\n"
+
+struct client_program {
+	const char *name; /* as people type it */
+	const char *help;
+	const struct option *flags; /* with CLIENT_FLAGS */
+	/* For its own flags. Returns NULL, or what to give instead. */
+	const char *(*apply)(void *context, int flag, const char *value);
+	void *context;
+};
+
+/* Sets `*ret` if the program is to go on. If not, it has said why, and returns the exit status. */
+int client_program_begin(const struct client_program *program, int count, char **arguments,
+                         struct client **ret);
