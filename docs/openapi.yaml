@@ -192,7 +192,9 @@ paths:
         - *limit
         - {name: request, in: query, description: Takes the place of the filters., schema: *id}
         - {name: kind, in: query, schema: {enum: [cpu, wall], default: cpu}}
-        - {name: format, in: query, schema: {enum: [json, folded, svg], default: json}}
+        - name: format
+          in: query
+          schema: {enum: [json, folded, svg, pprof, speedscope], default: json}
       responses:
         "200":
           description: The profile.
@@ -202,11 +204,16 @@ paths:
               schema: {type: boolean}
           content:
             application/json:
-              schema: {$ref: "#/components/schemas/Profile"}
+              schema:
+                anyOf:
+                  - {$ref: "#/components/schemas/Profile"}
+                  - {type: object, required: [$schema, shared, profiles], description: speedscope's format.}
+            application/octet-stream:
+              schema: {description: "pprof's protocol buffer, compressed with gzip."}
             text/plain:
               schema: {type: string, description: "Folded stacks, outermost function first."}
             image/svg+xml:
-              schema: {type: string, description: A flamegraph that needs no other file.}
+              schema: {type: string, description: A flamegraph that zooms and searches by itself.}
         default: *error
 
   /api/v1/timeseries:
@@ -421,7 +428,7 @@ components:
       required: [pid, service, php_version, sapi, workers, state, reason]
       properties:
         pid: {type: integer, description: In the collector's namespace.}
-        service: *text
+        service: {type: [string, "null"], description: Null for a process that cannot be watched.}
         php_version: &maybe-text {type: [string, "null"]}
         sapi: *maybe-text
         workers: *maybe-amount

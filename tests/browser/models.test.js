@@ -3,51 +3,139 @@
 import assert from 'node:assert/strict';
 import test from 'node:test';
 
+import { binBuckets, logTicks } from '../../ui/web/js/charts/bins.js';
+import { hotLines } from '../../ui/web/js/flame/hot-lines.js';
 import { layOut, nodeAt } from '../../ui/web/js/flame/layout.js';
 import { fitLabel } from '../../ui/web/js/flame/paint.js';
-import { buildTree, linesByWeight, search } from '../../ui/web/js/flame/tree.js';
-import { duration, percent } from '../../ui/web/js/format.js';
-import { originOf } from '../../ui/web/js/origin.js';
+import { keysAcrossReleases } from '../../ui/web/js/flame/releases.js';
+import { buildTree, calleesOf, callersOf, linesByWeight, search } from '../../ui/web/js/flame/tree.js';
+import { duration, growth, percent } from '../../ui/web/js/format.js';
+import { applicationFrame, originOf } from '../../ui/web/js/origin.js';
+import { rangeBefore } from '../../ui/web/js/range.js';
 import { axisTicks, foldSpans } from '../../ui/web/js/waterfall/model.js';
+
+/** @import {Frame} from '../../ui/web/js/types.js' */
 
 /**
  * @param {string} name
- * @param {number} line
+ * @param {number | null} line
+ * @param {string | null} [file]
  */
-function frame(name, line) {
-  return { function: name, file: '/app/a.php', line };
+function frame(name, line, file = '/app/a.php') {
+  return { function: name, file, line };
 }
 
 /** main calls work from two lines, and work calls itself. */
 function exampleTree() {
-  return buildTree({
-    frames: [frame('main', 1), frame('main', 2), frame('work', 7), frame('parse', 9)],
-    nodes: [[-1, 0, 0], [0, 2, 10], [-1, 1, 10], [2, 2, 20], [3, 2, 30], [2, 3, 30]],
-  });
+  const frames = [frame('main', 1), frame('main', 2), frame('work', 7), frame('parse', 9)];
+  /** @type {[number, number, number][]} */
+  const nodes = [[-1, 0, 0], [0, 2, 10], [-1, 1, 10], [2, 2, 20], [3, 2, 30], [2, 3, 30]];
+  return buildTree([{ profile: { frames, nodes } }]);
+}
+
+/**
+ * @param {Frame[]} frames outermost first
+ * @param {number[]} weights the self weight of each
+ * @returns {{frames: Frame[], nodes: [number, number, number][]}}
+ */
+function chain(frames, weights) {
+  return { frames, nodes: weights.map((weight, index) => [index - 1, index, weight]) };
+}
+
+/** @param {{func: {name: string}, total: number}[]} calls */
+function totals(calls) {
+  return calls.map(({ func, total }) => [func.name, total]);
 }
 
 test('the lines of a function merge, and keep their weights', () => {
-  const [root, main] = exampleTree();
+  const [root, main] = exampleTree().nodes;
 
   assert.deepEqual([root.total, main.total, main.self], [100, 100, 10]);
-  assert.deepEqual(linesByWeight(main), [[2, 90], [1, 10]]);
-  assert.deepEqual(main.children.map(({ name, total }) => [name, total]), [['parse', 30], ['work', 60]]);
+  assert.deepEqual(linesByWeight([main]).map(([{ line }, weight]) => [line, weight]), [[2, 90], [1, 10]]);
+  assert.deepEqual(totals(main.children), [['parse', 30], ['work', 60]]);
 });
 
-test('a search weighs a recursive stack once', () => {
-  const { matches, weight } = search(exampleTree()[0], 'WORK');
+test('a recursive stack weighs once in a search, in a total and in a call', () => {
+  const frames = [frame('main', 1), ...Array(3).fill(frame('work', 7))];
+  const tree = buildTree([{ profile: chain(frames, [1, 2, 4, 8]) }]);
+  const work = tree.functions.get('work');
+  assert(work);
 
-  assert.deepEqual([matches.size, weight], [2, 60]);
+  assert.equal(search(tree, 'WORK').weights.total, 14);
+  assert.deepEqual([work.total, work.self], [14, 14]);
+  assert.deepEqual(totals(callersOf(work)), [['main', 14], ['work', 12]]);
+  assert.deepEqual(totals(calleesOf(work)), [['work', 12]]);
 });
 
 test('a zoomed frame and its callers fill the width', () => {
-  const [root, main, work] = exampleTree();
+  const [root, main, work] = exampleTree().nodes;
 
-  assert.equal(nodeAt(layOut(root, 1000), 2, 299)?.name, 'parse');
+  assert.equal(nodeAt(layOut(root, 1000), 2, 299)?.func.name, 'parse');
   assert.equal(nodeAt(layOut(root, 1000), 2, 300), work);
   assert.equal(nodeAt(layOut(main, 1000), 2, 900), undefined);
   const widths = layOut(work, 600).map((row) => row.map((box) => box.width));
   assert.deepEqual(widths, [[600], [600], [600], [300]]);
+});
+
+test('releases match although their folder and their lines have changed, and compare per request', () => {
+  /** @type {(folder: string, line: number) => Frame[]} */
+  const release = (folder, line) => [
+    frame(`${folder}/public/index.php`, line, `${folder}/public/index.php`),
+    frame(`{closure:${folder}/src/Cart.php:${line}}`, line, `${folder}/src/Cart.php`),
+    frame('Cart::total', line, `${folder}/src/Cart.php`),
+  ];
+  const before = chain(release('/srv/releases/41', 10), [0, 0, 1000]);
+  const after = chain(release('/srv/releases/42', 17), [0, 0, 60]);
+  const keyOf = keysAcrossReleases([...before.frames, ...after.frames]);
+
+  const sides = [{ profile: after, scale: 1 / 2 }, { profile: before, scale: 1 / 100, isBefore: true }];
+  const { nodes } = buildTree(sides, keyOf);
+
+  const weights = nodes.map(({ total, totalBefore }) => [totalBefore, total - totalBefore]);
+  assert.deepEqual(weights, Array(4).fill([10, 30]));
+  assert.deepEqual(linesByWeight([nodes[3]]), [[after.frames[2], 30]]);
+  assert.notEqual(keyOf(frame('/other/index.php', 1, '/other/index.php')), keyOf(after.frames[0]));
+});
+
+test('time in libraries is charged to the application, and a lack of CPU to nobody', () => {
+  const frames = [
+    frame('App\\Cart::total', 5),
+    frame('Acme\\Orm::find', 9, '/app/vendor/acme/orm/Orm.php'),
+    frame('PDO::query', null, null),
+    frame('[runqueue]', null, null),
+  ];
+
+  const lines = hotLines(chain(frames, [1, 2, 40, 8]));
+
+  assert.deepEqual(lines.map((line) => [line.frame, line.weight]), [[frames[0], 43], [frames[3], 8]]);
+  assert.deepEqual([lines[0].leaf, lines[0].stack.length], ['PDO::query', 3]);
+});
+
+test('WordPress answers for a stack only if no plugin does', () => {
+  const query = frame('wpdb::query', 1, '/wp/wp-includes/class-wpdb.php');
+  const core = frame('get_option', 2, '/wp/wp-includes/option.php');
+  const plugin = frame('shop_init', 3, '/wp/wp-content/plugins/shop/shop.php');
+  const script = frame('/wp/index.php', 4, '/wp/index.php');
+
+  assert.equal(applicationFrame([query, core, plugin, core, script]), plugin);
+  assert.equal(applicationFrame([query, core, script]), core);
+});
+
+test('bins keep every request, and their ends are those of buckets', () => {
+  const buckets = [1024, 1040, 4096, 9e6].map((us) => ({ min_us: us, max_us: us + 15, count: 2 }));
+
+  const { bins, shareAt } = binBuckets(buckets);
+
+  assert.deepEqual(bins.filter(Boolean), [{ min_us: 1024, max_us: 1055, count: 4 }, ...buckets.slice(2)]);
+  assert.equal(bins[Math.floor(shareAt(4096) * bins.length)]?.min_us, 4096);
+  assert.deepEqual(logTicks(shareAt, 0.15), [2e3, 1e4, 1e5, 1e6, 5e6]);
+});
+
+test('the period before shares no rollup with the range', () => {
+  const range = { from: '2026-01-02T10:20:30Z', to: '2026-01-02T10:35:30Z' };
+
+  assert.equal(rangeBefore({ ...range, step_s: 60 }).toMs, Date.parse('2026-01-02T10:20:00Z'));
+  assert.equal(rangeBefore({ ...range, step_s: 3600 }).toMs, Date.parse('2026-01-02T10:00:00Z'));
 });
 
 test('a label loses its namespace before its end', () => {
@@ -83,4 +171,5 @@ test('ticks are round', () => {
 test('unknown and small are never shown as zero', () => {
   assert.deepEqual([null, 0, 999, 999_999, 107e6].map(duration), ['–', '0 µs', '999 µs', '1 s', '107 s']);
   assert.deepEqual([percent(0, 0), percent(0, 5), percent(1, 1e6)], ['–', '0%', '<0.1%']);
+  assert.deepEqual([0, 10, 24, 4].map((before) => growth(before, 12)), ['new', '+20%', '−50%', '3×']);
 });

@@ -6,7 +6,12 @@ import path from 'node:path';
 
 import { chromium } from 'playwright-core';
 
-import { WALKS } from './walks.js';
+import * as edges from './walks/edges.js';
+import * as incident from './walks/incident.js';
+import * as shop from './walks/shop.js';
+
+/** @type {Record<string, (walk: import('./steps.js').Walk) => Promise<void>>} */
+const WALKS = { ...edges, ...incident, ...shop };
 
 function findChromium() {
   const candidates = (process.env.PATH ?? '').split(':').map((folder) => path.join(folder, 'chromium'));
@@ -20,7 +25,8 @@ const browser = await chromium.launch({ executablePath: findChromium() });
 /** @type {string[]} */
 const problems = [];
 try {
-  const page = await browser.newPage({ baseURL, viewport: { width: 1280, height: 900 } });
+  const context = await browser.newContext({ baseURL, viewport: { width: 1280, height: 900 } });
+  const page = await context.newPage();
   page.on('pageerror', (error) => problems.push(String(error)));
   page.on('console', (message) => message.type() === 'error' && problems.push(message.text()));
   page.on('request', (request) => request.url().startsWith(baseURL) || problems.push(request.url()));

@@ -38,6 +38,8 @@ def properties_of(schema):
 
 def undocumented(value, schema):
     """The schemas allow new fields, for the sake of clients. The server must not send any that they lack."""
+    if "anyOf" in schema:
+        return undocumented(value, schema["anyOf"][0])  # The others are formats of other people.
     if isinstance(value, list) and "items" in resolve(schema):
         return {name for item in value for name in undocumented(item, resolve(schema)["items"])}
     properties = properties_of(schema)
@@ -222,6 +224,19 @@ def test_a_profile_weighs_the_same_in_every_format(shop, kind):
     assert f"{kind} profile, {tree['total']} {tree['unit']}" in "".join(picture.itertext())
 
 
+def test_every_documented_format_is_served_and_the_svg_may_run_only_its_own_script(shop):
+    operation = OPENAPI["paths"]["/api/v1/profile"]["get"]
+    [names] = [each["schema"]["enum"] for each in operation["parameters"] if each.get("name") == "format"]
+
+    answers = {name: shop.api.fetch("profile", format=name) for name in names}
+
+    assert ask(shop.api, "profile", 400, format="?")["error"].count(",") == len(names)
+    for answer in answers.values():
+        assert answer.status == 200
+        assert answer.headers.get_content_type() in operation["responses"]["200"]["content"]
+    assert re.search(r"script-src 'sha256-[^' ]+'(;|$)", answers["svg"].headers["Content-Security-Policy"])
+
+
 def test_one_request_has_a_profile_of_its_own(shop):
     [slowest] = rows(shop.api, "requests", order="slowest", limit=1)
 
@@ -231,8 +246,8 @@ def test_one_request_has_a_profile_of_its_own(shop):
     assert profile["total"] < ask(shop.api, "profile")["total"]
 
 
-def test_markup_in_a_name_stays_text(stack):
-    api = watch_markup(stack).api
+def test_markup_in_a_name_stays_text(stack, database):
+    api = watch_markup(stack, database).api
 
     frames = ask(api, "profile")["frames"]
     picture = ElementTree.fromstring(ask(api, "profile", format="svg"))

@@ -1,35 +1,43 @@
-"""The pages, in Chromium. The steps of each walk are in tests/browser/walks.js."""
+"""The pages, in Chromium. The steps of each walk are in tests/browser/walks."""
 
-import subprocess
+import os
+import signal
 
 import pytest
 
-from bench.stack import REPOSITORY, Collector
-from viewer import MARKUP, TOKEN, Viewer, watch_markup
+from bench.stack import Collector, wait_until
+from viewer import BROWSER_TESTS, MARKUP, TOKEN, Viewer, node, serve_files, walk, watch_markup
 
-BROWSER_TESTS = REPOSITORY / "tests" / "browser"
+STEPS = 16
 
-
-def node(*arguments):
-    result = subprocess.run(["node", *arguments], capture_output=True, text=True, timeout=180)
-    assert result.returncode == 0, result.stdout + result.stderr
-
-
-def walk(name, api, argument=""):
-    node(BROWSER_TESTS / "run.js", name, api.url, argument)
+# Each sleep is a stack, and few of them share more than their first frames.
+TANGLE = """<?php
+function descend(int $depth): void { $depth ? ('step' . mt_rand(1, %d))($depth - 1) : usleep(50); }
+%s
+for ($stack = 0; $stack < $_GET['stacks']; $stack++) { descend(12); }
+""" % (STEPS, "\n".join(f"function step{n + 1}($depth) {{ descend($depth); }}" for n in range(STEPS)))
 
 
 def test_layout_folding_and_formats():
     node("--test", BROWSER_TESTS / "models.test.js")
 
 
-@pytest.mark.parametrize("name", ["ranking", "waterfall", "queries", "flamegraph", "narrowAndDark"])
+@pytest.mark.parametrize("name", ["ranking", "histogram", "waterfall", "findings", "flamegraph", "keyboard"])
 def test_a_walk_through_the_shop(shop, name):
     walk(name, shop.api)
 
 
+@pytest.mark.parametrize("theme", ["light", "dark"])
+def test_every_page_fits_800_pixels_and_is_accessible(shop, theme):
+    walk("everyPage", shop.api, theme)
+
+
 def test_signing_in_leads_to_the_page_that_was_asked_for(shop, stack):
     walk("signIn", stack.start(Viewer, shop.collector.database, TOKEN).api, TOKEN)
+
+
+def test_a_foreign_page_can_neither_read_nor_start_anything(shop):
+    walk("foreignPage", shop.api, shop.site.url + "/api/stock/1")
 
 
 def test_an_empty_page_says_why(serve, stack):
@@ -40,5 +48,42 @@ def test_an_empty_page_says_why(serve, stack):
     walk("empty", stack.start(Viewer, collector.database).api, "collector is attached")
 
 
-def test_markup_in_a_name_stays_text(stack):
-    walk("markup", watch_markup(stack).api, MARKUP)
+def test_markup_in_a_name_stays_text(stack, database):
+    walk("markup", watch_markup(stack, database).api, MARKUP)
+
+
+def test_a_stuck_request_and_a_full_pool_appear_by_themselves(watch):
+    watched = watch(pool={"pm.max_children": 1})
+
+    walk("live", watched.api, f"{watched.site.url}/stuck?sleep_us=50000000")
+
+
+def test_a_degraded_target_is_flagged_now_and_in_the_past(serve, stack):
+    site = serve()
+    # A thread has four breakpoints, which two collectors use up.
+    for _ in range(3):
+        collector = stack.start(Collector, pids=[site.fpm.pid], flags=["--request-probes", "breakpoint"])
+    collector.api.wait_for_rows("pools", lambda pools: pools and pools[0]["points"][-1]["trouble"])
+
+    walk("degraded", collector.api, "www is degraded")
+    collector.stop()
+    walk("degraded", stack.start(Viewer, collector.database).api, "www was degraded in this range")
+
+
+def test_a_profile_of_50000_nodes_and_then_a_loss(stack):
+    site = serve_files(stack, {"index.php": TANGLE})
+    collector = stack.start(Collector, pids=[site.fpm.pid])
+    for served in range(1, 4):
+        site.get("/?stacks=1200")
+        collector.api.wait_for_requests(served)
+
+    walk("hugeProfile", collector.api)
+
+    os.kill(collector.pid, signal.SIGSTOP)
+    try:
+        site.get("/?stacks=10000")
+    finally:
+        os.kill(collector.pid, signal.SIGCONT)
+    wait_until(lambda: collector.api.get("status")["range_losses"].get("ring_full"), "the loss to be stored")
+
+    walk("loss", collector.api)

@@ -1,10 +1,12 @@
-"""`phpapm serve`, and a site with awkward names, for the tests of the API and of the pages."""
+"""`phpapm serve`, a browser, and a site with awkward names, for the tests of the API and of the pages."""
 
 import re
-import shutil
+import subprocess
 
 from bench.stack import PHPAPM, REPOSITORY, Api, Collector, Service, start_site
 
+BROWSER_TESTS = REPOSITORY / "tests" / "browser"
+SITE = REPOSITORY / "tests" / "e2e" / "site"
 TOKEN = "c0rrect-horse-battery-staple"
 MARKUP = "<img src=x onerror=alert(1)>&;"
 
@@ -23,16 +25,39 @@ class Viewer(Service):
         self.api = Api(int(serving[1]))
 
 
-def watch_markup(stack):
-    """A collector that has profiled a request with MARKUP in the name of a file."""
-    root = stack.folder("markup")
-    shutil.copy(REPOSITORY / "tests" / "e2e" / "site" / "spin.php", root)
-    (root / f"{MARKUP}.php").write_text("<?php require 'spin.php'; spin();")
-    (root / "index.php").write_text(f"<?php require '{MARKUP}.php';")
-    for path in root.iterdir():
-        path.chmod(0o644)
-    site = start_site(stack, root)
+def node(*arguments):
+    result = subprocess.run(["node", *arguments], capture_output=True, text=True, timeout=180)
+    assert result.returncode == 0, result.stdout + result.stderr
+    print(result.stdout, end="")
+
+
+def walk(name, api, argument=""):
+    node(BROWSER_TESTS / "run.js", name, api.url, argument)
+
+
+def serve_files(stack, files, **fpm_settings):
+    root = stack.folder("files")
+    for name, text in files.items():
+        (root / name).write_text(text)
+        (root / name).chmod(0o644)
+    return start_site(stack, root, **fpm_settings)
+
+
+def watch_markup(stack, database):
+    """A collector that has seen a request with MARKUP in its SQL, and in the name of a file that throws."""
+    files = {
+        "spin.php": (SITE / "spin.php").read_text(),
+        "connect.php": (SITE / "queries" / "connect.php").read_text(),
+        f"{MARKUP}.php": f"""<?php
+            require 'spin.php';
+            require 'connect.php';
+            spin();
+            connect_mysqli()->query('SELECT 1 AS `{MARKUP}`');
+            throw new LogicException();""",
+        "index.php": f"<?php require '{MARKUP}.php';",
+    }
+    site = serve_files(stack, files, environment=database.environment)
     collector = stack.start(Collector, pids=[site.fpm.pid])
-    assert site.get("/<b>bold").status == 200
+    site.get("/<b>bold")
     collector.api.wait_for_requests(1)
     return collector

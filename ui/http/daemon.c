@@ -39,7 +39,7 @@ static const struct http_field default_headers[] = {
 	{"Content-Security-Policy",
          "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
          "connect-src 'self'; base-uri 'none'; form-action 'none'; "
-         "frame-ancestors 'none'; require-trusted-types-for 'script'"},
+         "frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types default"},
 	{"X-Content-Type-Options", "nosniff"},
 	{"Referrer-Policy", "same-origin"},
 	{"Cross-Origin-Resource-Policy", "same-origin"},

@@ -1,18 +1,15 @@
 // Shows the page that the URL names.
 
 import { get } from './api.js';
-import { controls } from './components/controls.js';
 import { emptyState } from './components/empty.js';
 import { lossNotice, targetNotices } from './components/notices.js';
 import { heading } from './components/parts.js';
-import { byId, h, present } from './dom.js';
-import { endpointsPage } from './pages/endpoints.js';
-import { flamegraphPage } from './pages/flamegraph.js';
-import { queriesPage } from './pages/queries.js';
-import { requestPage } from './pages/request.js';
-import { requestsPage } from './pages/requests.js';
-import { statusPage } from './pages/status.js';
-import { current, linkTo } from './state.js';
+import { byId, present } from './dom.js';
+import { controls } from './shell/controls.js';
+import { followKeys } from './shell/keys.js';
+import { Refresher, isInUse } from './shell/refresh.js';
+import { currentRoute, tabs } from './shell/routes.js';
+import { current } from './state.js';
 import { followTheme } from './theme.js';
 
 /** @import {Child} from './dom.js' */
@@ -25,20 +22,16 @@ import { followTheme } from './theme.js';
  * @property {boolean} [lossy]
  */
 
-/** @typedef {(signal: AbortSignal) => Promise<View>} Page the signal fires when the user has moved on */
+/** @typedef {(signal: AbortSignal) => Promise<View>} Page the signal fires when its view is not wanted */
 
-/** @type {{path: string, label: string, list: Page, one?: Page}[]} the first is the front page */
-const TABS = [
-  { path: 'endpoints', label: 'Endpoints', list: endpointsPage },
-  { path: 'queries', label: 'Queries', list: queriesPage },
-  { path: 'flamegraph', label: 'Flamegraph', list: flamegraphPage },
-  { path: 'requests', label: 'Requests', list: requestsPage, one: requestPage },
-  { path: 'status', label: 'Status', list: statusPage },
-];
-
-let showing = new AbortController();
+const main = byId('page');
+const refresher = new Refresher(() => show({ byItself: true }));
+const scopeControls = controls(refresher.button, () => show());
+const tabBar = tabs();
+// A view works until the next one has loaded, so each has a signal of its own.
+let shown = new AbortController();
+let loading = shown;
 let shownPath = '';
-const scopeControls = controls(show);
 
 /**
  * @param {Page | undefined} page
@@ -67,43 +60,80 @@ async function showSurroundings(signal) {
     get('services', signal, everything).catch(() => null),
     targetNotices(signal),
   ]);
-  if (!signal.aborted) {
-    scopeControls.update(services?.services.map((service) => service.name));
-    byId('target-notices').replaceChildren(...notices);
-  }
-}
-
-async function show() {
-  showing.abort();
-  showing = new AbortController();
-  const { signal } = showing;
-  const { path, page, id } = current();
-  const tab = page ? TABS.find((candidate) => candidate.path === page) : TABS[0];
-  const main = byId('page');
-
-  const links = TABS.map((each) =>
-    h('a', { href: linkTo(each.path), 'aria-current': each === tab && 'page' }, each.label));
-  byId('tabs').replaceChildren(...links);
-  scopeControls.update();
-  main.ariaBusy = 'true';
-  showSurroundings(signal);
-
-  const view = await load(id ? tab?.one : tab?.list, signal);
   if (signal.aborted) {
     return;
   }
+  scopeControls.update(services?.services);
+  // A screen reader would announce the same notices again.
+  const box = byId('target-notices');
+  if (box.textContent !== notices.map((notice) => notice.textContent).join('')) {
+    box.replaceChildren(...notices);
+  }
+}
+
+/**
+ * Hands the keyboard's focus from an element that was replaced to its likeness in the new view.
+ * @param {Element} old
+ */
+function refocus(old) {
+  const name = (/** @type {Element} */ element) => element.ariaLabel ?? element.textContent;
+  const likeness = [...main.querySelectorAll(old.tagName)].find((each) => name(each) === name(old));
+  (likeness instanceof HTMLElement ? likeness : main).focus({ preventScroll: true });
+}
+
+/** @param {View} view */
+function mount(view) {
+  const { path } = current();
+  const top = path === shownPath ? scrollY : 0;
+  const focused = document.activeElement;
   document.title = `${view.title} · phpapm`;
   main.replaceChildren(
     ...present([view.heading ?? heading(view.title), view.lossy && lossNotice(), ...view.content]),
   );
+  // Canvases take their heights now, or the page would be too short to keep its place.
+  dispatchEvent(new Event('viewchange'));
   main.ariaBusy = 'false';
-  if (path !== shownPath) {
-    shownPath = path;
-    scrollTo(0, 0);
+  shownPath = path;
+  scrollTo(0, top);
+  if (focused && !focused.isConnected) {
+    refocus(focused);
   }
 }
 
+/** @param {{byItself?: boolean}} [options] whether the user did not ask for it */
+async function show({ byItself = false } = {}) {
+  if (loading !== shown) {
+    loading.abort();
+  }
+  const controller = new AbortController();
+  const route = currentRoute();
+  loading = controller;
+  refresher.stop();
+  if (!byItself) {
+    tabBar.update();
+    scopeControls.update();
+    main.ariaBusy = 'true';
+  }
+  showSurroundings(controller.signal);
+
+  const view = await load(route?.page, controller.signal);
+  if (controller.signal.aborted) {
+    return;
+  }
+  if (byItself && isInUse()) {
+    controller.abort();
+  } else {
+    shown.abort();
+    shown = controller;
+    mount(view);
+  }
+  refresher.start(route);
+}
+
 followTheme();
+followKeys();
+byId('tabs').append(...tabBar.elements);
 byId('controls').append(...scopeControls.elements);
-addEventListener('hashchange', show);
+byId('skip').addEventListener('click', () => main.focus());
+addEventListener('hashchange', () => show());
 show();

@@ -62,3 +62,29 @@ export function styled(element, properties) {
 export function byId(id) {
   return /** @type {HTMLElement} */ (document.getElementById(id));
 }
+
+/**
+ * Draws once the element is on the page, and again when its width or the theme changes.
+ * @param {HTMLElement} element
+ * @param {AbortSignal} signal ends it
+ * @param {(width: number) => void} draw
+ */
+export function whenSized(element, signal, draw) {
+  let drawnWidth = 0;
+
+  /** @param {boolean} always */
+  function check(always) {
+    const width = element.clientWidth;
+    if (width && !signal.aborted && (always || width !== drawnWidth)) {
+      drawnWidth = width;
+      draw(width);
+    }
+  }
+
+  // Drawing can change a height, which must not happen while sizes are being reported.
+  const observer = new ResizeObserver(() => requestAnimationFrame(() => check(false)));
+  observer.observe(element);
+  signal.addEventListener('abort', () => observer.disconnect());
+  addEventListener('viewchange', () => check(false), { signal });
+  addEventListener('themechange', () => check(true), { signal });
+}

@@ -48,6 +48,11 @@ export function count(number) {
   return number === null ? UNKNOWN : WHOLE.format(number);
 }
 
+/** @param {number | null} number a mean, which need not be whole */
+export function amount(number) {
+  return number === null || number >= 100 ? count(number) : THREE_DIGITS.format(number);
+}
+
 /**
  * @param {number} number
  * @param {string} noun whose plural ends in s
@@ -75,16 +80,43 @@ export function percent(part, whole) {
 }
 
 /**
- * In the browser's zone, and without the date if that is today's.
- * @param {string | Date} time
+ * How a figure has changed, as "+20%" or, from double on, as "3.5×".
+ * @param {number} before
+ * @param {number} after
  */
-export function moment(time) {
+export function growth(before, after) {
+  if (!before) {
+    return after ? 'new' : UNKNOWN;
+  }
+  const share = Math.round(100 * (after / before - 1));
+  return share >= 100 ? `${Number((after / before).toFixed(1))}×` : signed(share, (points) => `${points}%`);
+}
+
+/**
+ * @param {number} difference
+ * @param {(size: number) => string} format
+ */
+export function signed(difference, format) {
+  return `${['−', '', '+'][Math.sign(difference) + 1]}${format(Math.abs(difference))}`;
+}
+
+/**
+ * In the browser's zone, and without the date if that is today's.
+ * @param {string | number | Date} time
+ * @param {'short' | 'medium'} [timeStyle] without the seconds, or with them
+ */
+export function moment(time, timeStyle = 'medium') {
   const date = new Date(time);
-  const clock = date.toLocaleTimeString('en-GB');
+  const clock = date.toLocaleTimeString('en-GB', { timeStyle });
   if (date.toDateString() === new Date().toDateString()) {
     return clock;
   }
   return `${date.toLocaleDateString('en', { month: 'short', day: 'numeric' })}, ${clock}`;
+}
+
+/** @param {string | number} time */
+export function minute(time) {
+  return moment(time, 'short');
 }
 
 /** @param {Pick<Frame, 'file' | 'line'>} frame */
@@ -101,4 +133,24 @@ export function place({ file, line }) {
  */
 export function lastPart(path) {
   return path.slice(path.lastIndexOf('/') + 1);
+}
+
+/**
+ * A file and line, without the folders.
+ * @param {Pick<Frame, 'file' | 'line'>} frame
+ */
+export function shortPlace(frame) {
+  return lastPart(place(frame));
+}
+
+/**
+ * A function's name without its namespace or its folders.
+ * @param {string} name
+ */
+export function shortName(name) {
+  const closure = '{closure:';
+  if (name.startsWith(closure)) {
+    return closure + lastPart(name.slice(closure.length));
+  }
+  return lastPart(name.replaceAll('\\', '/'));
 }

@@ -3,7 +3,7 @@
 
 /** @typedef {Record<string, string | null | undefined>} Parameters an empty one is left out */
 
-/** These carry over from one page to the next. */
+/** These carry over from one page to the next, and go to the API. */
 const SCOPE = ['from', 'to', 'service', 'version', 'endpoint'];
 
 export function current() {
@@ -20,9 +20,16 @@ export function parameter(name) {
   return current().parameters[name] ?? '';
 }
 
-/** @returns {Parameters} */
+/**
+ * @param {string[]} names
+ * @returns {Parameters}
+ */
+export function parametersNamed(names) {
+  return Object.fromEntries(names.map((name) => [name, parameter(name)]));
+}
+
 export function scope() {
-  return Object.fromEntries(SCOPE.map((name) => [name, parameter(name)]));
+  return parametersNamed(SCOPE);
 }
 
 /** @param {Parameters} parameters */
@@ -43,7 +50,15 @@ export function queryString(parameters) {
  * @param {Parameters} [changes]
  */
 export function linkTo(path, changes = {}) {
-  return `#/${path}${queryString({ ...scope(), ...changes })}`;
+  return `#/${path}${queryString({ ...scope(), paused: parameter('paused'), ...changes })}`;
+}
+
+/**
+ * @param {string} service
+ * @param {string} endpoint
+ */
+export function linkToEndpoint(service, endpoint) {
+  return linkTo('endpoint', { service, endpoint });
 }
 
 /**

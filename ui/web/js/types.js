@@ -14,7 +14,7 @@
  * @property {number | null} max_us
  */
 
-/** @typedef {Durations & {errors: number, time_us: TimeSplit | null}} Totals */
+/** @typedef {Durations & {errors: number, time_us: TimeSplit | null, timed_count: number}} Totals */
 /** @typedef {Totals & {service: string, name: string}} Endpoint */
 /** @typedef {Totals & {rate: number | null}} Point */
 /** @typedef {Point & {start: string}} Step */
@@ -81,13 +81,51 @@
 /**
  * @typedef {object} Target
  * @property {number} pid
- * @property {string} service
+ * @property {string | null} service
  * @property {string | null} php_version
  * @property {string | null} sapi
  * @property {number | null} workers
  * @property {string} state
  * @property {string | null} reason
  * @property {string | null} [request_probes]
+ */
+
+/** @typedef {{name: string, version: string | null, count: number, first: string}} Service */
+/** @typedef {{min_us: number, max_us: number, count: number}} Bucket */
+
+/**
+ * @typedef {object} Finding
+ * @property {string} kind
+ * @property {string} service
+ * @property {string} endpoint
+ * @property {string | null} query
+ * @property {string | null} text
+ * @property {string | null} function
+ * @property {string | null} file
+ * @property {number | null} line
+ * @property {number} per_request
+ * @property {number} request_count
+ * @property {number} total_us
+ */
+
+/**
+ * @typedef {Omit<Failure, 'stack'> & {count: number, last: string, request_id: string | null,
+ *   endpoints: {service: string, name: string, count: number}[]}} ErrorGroup
+ */
+
+/** @typedef {{mean: number, max: number}} Gauge */
+
+/**
+ * @typedef {{start: string, busy: Gauge | null, idle: Gauge | null, queued: Gauge | null,
+ *   trouble: string | null}} PoolStep
+ */
+
+/** @typedef {{service: string, points: PoolStep[]}} PoolHistory */
+/** @typedef {{service: string, busy: number, idle: number, queued: number | null}} LivePool */
+
+/**
+ * @typedef {{pid: number | null, service: string, endpoint: string, path: string, elapsed_us: number,
+ *   state: string, stack: Frame[] | null}} LiveRequest
  */
 
 /** @typedef {{uptime_s: number | null, cpu_us: number | null, memory_bytes: number | null}} Cost */
@@ -108,7 +146,12 @@
  * @property {Ranged & {endpoints: Endpoint[]}} endpoints
  * @property {Ranged & {queries: Query[]}} queries
  * @property {Ranged & {requests: RequestRow[]}} requests
- * @property {Ranged & {services: {name: string, count: number}[]}} services
+ * @property {Ranged & {services: Service[]}} services
+ * @property {Ranged & {findings: Finding[]}} findings
+ * @property {Ranged & {errors: ErrorGroup[]}} errors
+ * @property {Ranged & {count: number, buckets: Bucket[]}} histogram
+ * @property {Ranged & {step_s: number, pools: PoolHistory[]}} pools
+ * @property {{collector: string, truncated: boolean, requests: LiveRequest[], pools: LivePool[]}} live
  * @property {Timeseries} timeseries
  * @property {Profile} profile
  * @property {{collector: string, targets: Target[]}} targets

@@ -1,8 +1,9 @@
 // SQL and PHP stacks.
 
 import { h } from '../dom.js';
-import { place } from '../format.js';
-import { originOf } from '../origin.js';
+import { place, shortName, shortPlace } from '../format.js';
+import { applicationFrame, originOf } from '../origin.js';
+import { twoLines } from './parts.js';
 
 /** @import {Frame} from '../types.js' */
 
@@ -21,22 +22,47 @@ export function sql(text, className) {
   return h('code', { class: className }, ...parts);
 }
 
+/**
+ * Top-level code and closures are named by their file, which the frame's place says already.
+ * @param {Frame} frame
+ */
+function nameOf(frame) {
+  if (frame.file && frame.function.startsWith('{closure:')) {
+    return '{closure}';
+  }
+  return frame.function === frame.file ? '(top level)' : frame.function;
+}
+
 /** @param {Frame} frame */
 export function frameText(frame) {
-  // Top-level code is named by its file.
-  const name = frame.function === frame.file ? '(top level)' : frame.function;
-  return [h('code', {}, name), ' ', h('code', { class: 'muted' }, place(frame))];
+  return [h('code', {}, nameOf(frame)), ' ', h('code', { class: 'muted' }, place(frame))];
 }
 
 /**
- * Innermost first, with the application's own frames in bold.
+ * A frame for a table's cell.
+ * @param {Frame} frame
+ * @param {string | false} [note]
+ */
+export function frameLines(frame, note) {
+  const title = `${frame.function}\n${place(frame)}`;
+  const name = h('code', { class: 'cut', title }, shortName(nameOf(frame)));
+  return twoLines(name, [shortPlace(frame), note].filter(Boolean).join(' · '));
+}
+
+/**
+ * Innermost first, with the application's own frames in bold, and the one that answers for it marked.
  * @param {Frame[] | null} stack
  */
 export function stackList(stack) {
   if (!stack) {
     return h('p', { class: 'muted' }, 'Its stack is not known.');
   }
-  const items = stack.map((frame) =>
-    h('li', { class: originOf(frame).kind === 'application' && 'own' }, ...frameText(frame)));
+  const blamed = applicationFrame(stack);
+  const items = stack.map((frame) => {
+    const item = h('li', {}, ...frameText(frame));
+    item.classList.toggle('own', originOf(frame).kind === 'application');
+    item.classList.toggle('blamed', frame === blamed);
+    return item;
+  });
   return h('ol', { class: 'stack block', tabindex: 0, 'aria-label': 'Stack, innermost first' }, ...items);
 }

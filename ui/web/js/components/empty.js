@@ -3,12 +3,18 @@
 import { get } from '../api.js';
 import { h } from '../dom.js';
 import { moment } from '../format.js';
+import { HOUR_MS } from '../range.js';
 import { linkHere } from '../state.js';
 import { statusLink } from './notices.js';
 
 /** @import {Child} from '../dom.js' */
 
-const HOUR_MS = 3600_000;
+/** @type {Record<string, string>} by the collector's state */
+export const NO_TARGETS = {
+  running: 'No PHP process has been found. Start php-fpm: it is picked up by itself.',
+  stalled: 'Unknown: the collector is stopped, starting or short of CPU. See its log.',
+  absent: 'This server only reads a database. To watch PHP, start "sudo phpapm run".',
+};
 
 /**
  * @param {string} title
@@ -51,11 +57,11 @@ export async function explainEmpty(title, advice, signal) {
     return emptyState(title, 'The database is empty and no collector is attached. Start one: ', command);
   }
   if (!live?.targets.length) {
-    return emptyState(title, 'No PHP process has been found. Start php-fpm: it is picked up by itself.');
+    return emptyState(title, NO_TARGETS.running);
   }
   if (live.targets.every((target) => target.state === 'unsupported')) {
     return emptyState(title, 'PHP was found but cannot be watched. ', statusLink('See why'));
   }
   const quiet = 'PHP is being watched, but served nothing in this range. ';
-  return emptyState(title, quiet, 'Send it a request and refresh, or choose a longer range.');
+  return emptyState(title, quiet, 'Send it a request, or choose a longer range.');
 }

@@ -3,9 +3,12 @@
 import { get } from '../api.js';
 import { h } from '../dom.js';
 import { counted } from '../format.js';
-import { current, linkTo } from '../state.js';
+import { current, linkTo, parameter } from '../state.js';
 
 /** @import {Child} from '../dom.js' */
+
+/** As a step, it makes one point of any range. */
+const WHOLE_RANGE = '3650d';
 
 /**
  * @param {string} lead
@@ -25,19 +28,45 @@ export function lossNotice() {
   return notice('Some data was lost in this range.', 'Counts may be too low. ', link);
 }
 
+/**
+ * @param {AbortSignal} signal
+ * @returns {Promise<{service: string, reason: string}[]>} those that were not fully watched in the range
+ */
+export async function pastTroubles(signal) {
+  const { pools } = await get('pools', signal, { step: WHOLE_RANGE });
+  return pools.flatMap(({ service, points }) => {
+    const reason = points.map((point) => point.trouble).find(Boolean);
+    return reason ? [{ service, reason }] : [];
+  });
+}
+
+/** @param {{lead: string, reason: string | null}[]} troubles */
+function troubleNotices([first, ...others]) {
+  if (!first) {
+    return [];
+  }
+  const link = statusLink(others.length ? `See ${counted(others.length, 'other target')}` : 'See targets');
+  return [notice(first.lead, first.reason && `${first.reason}. `, link)];
+}
+
 /** @param {AbortSignal} signal */
 export async function targetNotices(signal) {
   if (current().page === 'status') {
     return [];
   }
-  const answer = await get('targets', signal).catch(() => null);
-  if (!answer) {
+  const reachesNow = !parameter('to') || current().page === 'live';
+  const [live, past] = await Promise.all([
+    reachesNow ? get('targets', signal).catch(() => null) : { targets: [] },
+    pastTroubles(signal).catch(() => []),
+  ]);
+  if (!live) {
     return [notice('The collector does not answer.', 'The latest requests may be missing.')];
   }
-  const [first, ...others] = answer.targets.filter((target) => target.state !== 'ok');
-  if (!first) {
-    return [];
-  }
-  const link = statusLink(others.length ? `See ${counted(others.length, 'other target')}` : 'See targets');
-  return [notice(`${first.service} is ${first.state}:`, first.reason && `${first.reason}. `, link)];
+  const troubled = live.targets.filter((target) => target.state !== 'ok');
+  const over = past.filter(({ service }) => !troubled.some((target) => target.service === service));
+  return troubleNotices([
+    ...troubled.map(({ service, pid, state, reason }) =>
+      ({ lead: `${service ?? `Process ${pid}`} is ${state}:`, reason })),
+    ...over.map(({ service, reason }) => ({ lead: `${service} was degraded in this range:`, reason })),
+  ]);
 }

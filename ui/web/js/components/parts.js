@@ -8,7 +8,7 @@ import { icon } from './icons.js';
 /** @typedef {'good' | 'warn' | 'bad'} Tone */
 
 /** The parameters that narrow a page and have no picker of their own. */
-const CHIPS = ['endpoint', 'version', 'query', 'request', 'trace_id'];
+const CHIPS = ['endpoint', 'query', 'request', 'trace_id'];
 
 /**
  * A link that sees what the page has remembered since it was drawn.
@@ -24,13 +24,38 @@ function changeLink(changes, attributes, ...children) {
   return link;
 }
 
-/** @param {string} title */
-export function heading(title) {
-  const chips = CHIPS.filter(parameter).map((name) => {
-    const attributes = { class: 'chip', title: `Remove the ${name} filter` };
-    return changeLink({ [name]: null }, attributes, `${name}: ${parameter(name)}`, icon('close'));
-  });
-  return h('div', { class: 'heading' }, h('h1', {}, title), ...chips);
+/**
+ * A filter, which a click removes.
+ * @param {string} text
+ * @param {string[]} names of its parameters
+ */
+export function chip(text, ...names) {
+  const changes = Object.fromEntries(names.map((name) => [name, null]));
+  return changeLink(changes, { class: 'chip', title: 'Remove this filter' }, text, icon('close'));
+}
+
+/**
+ * @param {string} title
+ * @param {Child[]} tools
+ */
+export function heading(title, ...tools) {
+  const chips = CHIPS.filter(parameter).map((name) => chip(`${name}: ${parameter(name)}`, name));
+  return h('div', { class: 'heading' }, h('h1', {}, title), ...chips, ...tools);
+}
+
+/** @param {Child[]} cards side by side, where there is room */
+export function columns(...cards) {
+  return h('div', { class: 'columns' }, ...cards);
+}
+
+/**
+ * A line of text with a smaller one under it.
+ * @param {Child} first
+ * @param {string | null | undefined | false} second
+ */
+export function twoLines(first, second) {
+  const under = second && line(h('small', { class: 'muted cut', title: second }, second));
+  return h('span', {}, line(first), under);
 }
 
 /**
@@ -112,8 +137,26 @@ export function picker(label, toChanges) {
  * @param {string} chosen
  */
 export function setChoices(select, choices, chosen) {
-  select.replaceChildren(...choices.map(([value, label]) => h('option', { value }, label)));
-  select.value = chosen;
+  // Replacing the options would close the list while the user is choosing.
+  if (String([...select.options].map((option) => [option.value, option.textContent])) !== String(choices)) {
+    select.replaceChildren(...choices.map(([value, label]) => h('option', { value }, label)));
+  }
+  if (select.value !== chosen) {
+    select.value = chosen;
+  }
+}
+
+/**
+ * A place for what is still loading.
+ * @param {Promise<Child[]>} content
+ */
+export function later(content) {
+  const element = h('div', { 'aria-busy': 'true' }, muted('Loading…'));
+  content.catch((error) => [muted(`This could not be loaded: ${error.message}.`)]).then((children) => {
+    element.replaceChildren(...present(children));
+    element.ariaBusy = null;
+  });
+  return element;
 }
 
 /** @param {[name: string, value: Child][]} pairs those without a value are left out */

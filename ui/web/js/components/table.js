@@ -21,6 +21,7 @@ import { cardNote, searchBox } from './parts.js';
  * @template Row
  * @typedef {object} Options
  * @property {string} [sort] the key that the rows already descend by
+ * @property {number} [limit] how many rows to draw, after sorting and searching
  * @property {(row: Row) => string} [text] what a search looks at
  * @property {{id: (row: Row) => string, render: (row: Row) => Node}} [detail] opens under a row
  */
@@ -38,11 +39,25 @@ export function numberColumn(label, key, format = count, extraClass = '') {
   return { label, key, value, cell: (row) => format(value(row)), class: `number ${extraClass}` };
 }
 
+/**
+ * A column of a figure that is worked out from the row.
+ * @template Row
+ * @param {string} label
+ * @param {(row: Row) => number | null} value
+ * @param {(value: number | null, row: Row) => Child} format
+ * @param {string} [extraClass]
+ * @returns {Column<Row>}
+ */
+export function figureColumn(label, value, format, extraClass = '') {
+  const key = label.toLowerCase();
+  return { label, key, value, cell: (row) => format(value(row), row), class: `number ${extraClass}` };
+}
+
 /** @template Row */
 export class Table {
   #head = h('tr');
   #body = h('tbody');
-  #noMatch = cardNote('Nothing matches the search.');
+  #note = cardNote();
 
   /**
    * @param {Column<Row>[]} columns
@@ -54,7 +69,7 @@ export class Table {
     this.rows = rows;
     this.options = options;
     const table = h('table', {}, h('thead', {}, this.#head), this.#body);
-    this.element = h('div', { class: 'scroller' }, table, this.#noMatch);
+    this.element = h('div', { class: 'scroller' }, table, this.#note);
     this.#head.append(...columns.map((column) => this.#header(column)));
     this.#draw();
   }
@@ -66,7 +81,9 @@ export class Table {
 
   #order() {
     const key = this.options.sort && (parameter('sort') || this.options.sort);
-    const column = key ? this.columns.find((each) => each.key === key) : undefined;
+    const find = (/** @type {unknown} */ wanted) => this.columns.find((each) => each.key === wanted);
+    // The parameter can be left over from a table with other columns.
+    const column = key ? find(key) ?? find(this.options.sort) : undefined;
     return { column, ascending: parameter('ascending') !== '' };
   }
 
@@ -98,8 +115,11 @@ export class Table {
       this.#head.cells[index].ariaSort = each === column ? direction : null;
     });
     const openId = parameter('open');
-    this.#body.replaceChildren(...rows.flatMap((row) => this.#rowElements(row, openId)));
-    this.#noMatch.hidden = rows.length > 0;
+    const drawn = rows.slice(0, this.options.limit);
+    const rest = rows.length - drawn.length;
+    this.#body.replaceChildren(...drawn.flatMap((row) => this.#rowElements(row, openId)));
+    this.#note.textContent = rest ? `And ${count(rest)} more, which a search finds.` : 'Nothing matches.';
+    this.#note.hidden = rows.length > 0 && !rest;
   }
 
   /**

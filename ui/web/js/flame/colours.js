@@ -23,10 +23,27 @@ export function originColour({ kind, group }, dark, shade = 3) {
   return `hsl(${hue + (hash(group) % spread)} ${tone})`;
 }
 
+/** @type {WeakMap<object, string[]>} a graph asks for thousands of colours each time it is drawn */
+const known = new WeakMap();
+
 /**
- * @param {{name: string, file: string | null}} node
+ * @param {{name: string, file: string | null}} func
  * @param {boolean} dark
  */
-export function frameColour(node, dark) {
-  return originColour(originOf(node), dark, hash(node.name) % 7);
+export function functionColour(func, dark) {
+  const colours = known.get(func)
+    ?? [false, true].map((isDark) => originColour(originOf(func), isDark, hash(func.name) % 7));
+  known.set(func, colours);
+  return colours[Number(dark)];
+}
+
+/**
+ * Red and blue, which the colour-blind can tell apart too.
+ * @param {number} change from -1, much faster, to 1, much slower
+ * @param {boolean} dark
+ */
+export function changeColour(change, dark) {
+  const strength = Math.abs(change);
+  const lightness = dark ? 24 + 18 * strength : 88 - 20 * strength;
+  return `hsl(${change > 0 ? 2 : 212} ${(dark ? 65 : 88) * strength}% ${lightness}%)`;
 }

@@ -1,7 +1,7 @@
 // Where each frame of a flamegraph goes. No drawing here.
 
 /** @import {CallNode} from './tree.js' */
-/** @typedef {{node: CallNode, x: number, width: number}} Box */
+/** @import {Box} from './paint.js' */
 
 /** A narrower frame is left out with all that it calls, so the work follows the width, not the tree. */
 const WIDTH_PX_MIN = 0.5;
@@ -10,10 +10,10 @@ const WIDTH_PX_MIN = 0.5;
  * The focus and its callers fill the width.
  * @param {CallNode} focus
  * @param {number} width
- * @returns {Box[][]} a row for each depth, from left to right
+ * @returns {Box<CallNode>[][]} a row for each depth, from left to right
  */
 export function layOut(focus, width) {
-  /** @type {Box[][]} */
+  /** @type {Box<CallNode>[][]} */
   const rows = [];
   for (let node = focus.parent; node; node = node.parent) {
     rows.unshift([{ node, x: 0, width }]);
@@ -42,7 +42,8 @@ export function layOut(focus, width) {
 }
 
 /**
- * @param {Box[][]} rows
+ * @template Item
+ * @param {Box<Item>[][]} rows
  * @param {number} depth
  * @param {number} x
  */

@@ -1,14 +1,23 @@
-// Draws a layout on a canvas.
+// Draws rows of boxes on a canvas.
 
-import { lastPart } from '../format.js';
+import { shortName } from '../format.js';
 
-/** @import {Box} from './layout.js' */
-/** @import {CallNode} from './tree.js' */
-
-export const ROW_PX = 21;
+export const ROW_PX = 20;
 const INSET_PX = 5;
-/** Browsers draw nothing on a taller canvas. A very deep graph loses sharpness instead. */
-const CANVAS_PX_MAX = 16384;
+
+/**
+ * @template Item
+ * @typedef {{node: Item, x: number, width: number}} Box
+ */
+
+/**
+ * @template Item
+ * @typedef {object} Look
+ * @property {(item: Item) => string} name
+ * @property {(item: Item) => string} colour
+ * @property {(item: Item) => boolean} isFaint
+ * @property {(item: Item) => boolean} isMarked
+ */
 
 /**
  * Drops the namespace or the folder first, and only then cuts.
@@ -19,9 +28,7 @@ export function fitLabel(name, room) {
   if (name.length <= room) {
     return name;
   }
-  const short = name.startsWith('{closure:')
-    ? `{closure:${lastPart(name.slice('{closure:'.length))}`
-    : lastPart(name.replaceAll('\\', '/'));
+  const short = shortName(name);
   if (short.length <= room) {
     return short;
   }
@@ -30,38 +37,54 @@ export function fitLabel(name, room) {
 
 /**
  * @param {HTMLCanvasElement} canvas
- * @param {Box[][]} rows
- * @param {{colour: (node: CallNode) => string, isFaint: (node: CallNode) => boolean}} style
+ * @param {number} topPx
  */
-export function paint(canvas, rows, { colour, isFaint }) {
-  const height = rows.length * ROW_PX;
-  const ratio = Math.min(devicePixelRatio, CANVAS_PX_MAX / height);
-  canvas.style.height = `${height}px`;
-  canvas.width = Math.round(canvas.clientWidth * ratio);
-  canvas.height = Math.round(height * ratio);
-
+function prepare(canvas, topPx) {
+  canvas.width = Math.round(canvas.clientWidth * devicePixelRatio);
+  canvas.height = Math.round(canvas.clientHeight * devicePixelRatio);
   const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext('2d'));
   const { color, fontSize, fontFamily } = getComputedStyle(canvas);
-  context.scale(ratio, ratio);
+  context.scale(devicePixelRatio, devicePixelRatio);
+  context.translate(0, -topPx);
   context.font = `${fontSize} ${fontFamily}`;
   context.textBaseline = 'middle';
+  context.strokeStyle = color;
   // The font is monospaced, so one measurement serves all labels.
-  const characterWidth = context.measureText('m').width;
+  return { context, ink: color, characterWidth: context.measureText('m').width };
+}
 
-  for (const { node, x, width } of rows.flat()) {
-    const y = node.depth * ROW_PX;
-    context.globalAlpha = isFaint(node) ? 0.3 : 1;
-    context.fillStyle = colour(node);
-    if (width < 2 * INSET_PX) {
-      context.fillRect(x, y, Math.max(width - 0.5, 0.5), ROW_PX - 1);
-      continue;
+/**
+ * The canvas is a window on the rows, so the work does not grow with their number.
+ * @template Item
+ * @param {HTMLCanvasElement} canvas
+ * @param {Box<Item>[][]} rows
+ * @param {number} topPx how far down the window is
+ * @param {Look<Item>} look
+ */
+export function paint(canvas, rows, topPx, look) {
+  const { context, ink, characterWidth } = prepare(canvas, topPx);
+  const end = Math.min(Math.ceil((topPx + canvas.clientHeight) / ROW_PX), rows.length);
+  for (let depth = Math.max(Math.floor(topPx / ROW_PX), 0); depth < end; depth++) {
+    const y = depth * ROW_PX;
+    for (const { node, x, width } of rows[depth]) {
+      const isFaint = look.isFaint(node);
+      context.globalAlpha = isFaint ? 0.3 : 1;
+      context.fillStyle = look.colour(node);
+      if (width < 2 * INSET_PX) {
+        context.fillRect(x, y, Math.max(width - 0.5, 0.5), ROW_PX - 1);
+      } else {
+        context.beginPath();
+        context.roundRect(x, y, width - 1, ROW_PX - 1, 3);
+        context.fill();
+        context.globalAlpha = isFaint ? 0.6 : 1;
+        context.fillStyle = ink;
+        const label = fitLabel(look.name(node), Math.floor((width - 2 * INSET_PX) / characterWidth));
+        context.fillText(label, x + INSET_PX, y + ROW_PX / 2);
+      }
+      if (look.isMarked(node)) {
+        context.globalAlpha = 1;
+        context.strokeRect(x + 0.5, y + 0.5, Math.max(width - 2, 0.5), ROW_PX - 2);
+      }
     }
-    context.beginPath();
-    context.roundRect(x, y, width - 1, ROW_PX - 1, 3);
-    context.fill();
-    context.globalAlpha = isFaint(node) ? 0.6 : 1;
-    context.fillStyle = color;
-    const label = fitLabel(node.name, Math.floor((width - 2 * INSET_PX) / characterWidth));
-    context.fillText(label, x + INSET_PX, y + ROW_PX / 2);
   }
 }

@@ -1,15 +1,18 @@
 import { get } from '../api.js';
+import { latencyChart, rateChart } from '../charts/series.js';
 import { budgetBar } from '../components/budget.js';
 import { frameText, sql } from '../components/code.js';
 import { explainEmpty } from '../components/empty.js';
-import { card, cardNote, facts, line, muted } from '../components/parts.js';
+import { badge, card, cardNote, columns, facts, later, line, muted, twoLines } from '../components/parts.js';
 import { Table, numberColumn } from '../components/table.js';
 import { h } from '../dom.js';
-import { count, duration, lastPart, place } from '../format.js';
+import { count, duration, place, shortName, shortPlace } from '../format.js';
 import { linkTo, parameter } from '../state.js';
 
 /** @import {Column} from '../components/table.js' */
 /** @import {Caller, Query} from '../types.js' */
+
+const ROWS_SHOWN = 200;
 
 /** @type {Column<Caller>[]} */
 const CALLER_COLUMNS = [
@@ -18,8 +21,21 @@ const CALLER_COLUMNS = [
   numberColumn('Total', 'total_us', duration),
 ];
 
-/** @param {Query} query */
-function detail(query) {
+/**
+ * @param {Query} query
+ * @param {AbortSignal} signal
+ */
+async function charts(query, signal) {
+  const series = await get('timeseries', signal, { query: query.id });
+  const durations = latencyChart(series, signal, { title: 'Duration', class: 'low' });
+  return [columns(rateChart(series, signal, 'Calls'), durations)];
+}
+
+/**
+ * @param {Query} query
+ * @param {AbortSignal} signal
+ */
+function detail(query, signal) {
   const requests = linkTo('requests', { query: query.id, order: 'slowest' });
   return h(
     'div',
@@ -34,24 +50,29 @@ function detail(query) {
     ]),
     query.callers.length ? new Table(CALLER_COLUMNS, query.callers).element : muted('No caller is known.'),
     query.callers_truncated && muted('Rarer callers are left out.'),
+    later(charts(query, signal)),
   );
 }
 
-/** @param {Query} query */
-function statementCell({ text, callers: [caller, ...others] }) {
+/**
+ * @param {Query} query
+ * @param {boolean} [repeats] whether it is part of an N+1
+ */
+export function statementCell({ text, callers: [caller, ...others] }, repeats) {
   const more = others.length ? ` and ${others.length} more` : '';
-  const from = caller && `${caller.function} · ${lastPart(place(caller))}${more}`;
-  return h('span', {}, line(sql(text, 'cut')), from && line(h('small', { class: 'muted cut' }, from)));
+  const from = caller && `${shortName(caller.function)} · ${shortPlace(caller)}${more}`;
+  return twoLines(line(repeats && badge('N+1', 'warn'), sql(text, 'cut')), from);
 }
 
 /**
  * @param {Query[]} queries by total time
+ * @param {Set<string | null>} repeated the ids of those with a finding
  * @returns {Column<Query>[]}
  */
-function columns(queries) {
+function queryColumns(queries, repeated) {
   const most = queries[0].total_us;
   return [
-    { label: 'Statement', class: 'wide', cell: statementCell },
+    { label: 'Statement', class: 'wide', cell: (row) => statementCell(row, repeated.has(row.id)) },
     { label: 'Time spent', cell: (row) => budgetBar(row.total_us / most, { db: row.total_us }) },
     numberColumn('Total', 'total_us', duration),
     numberColumn('Calls', 'count'),
@@ -69,15 +90,20 @@ function searchText({ text, callers }) {
 /** @type {import('../app.js').Page} */
 export async function queriesPage(signal) {
   const title = 'Queries';
-  const { queries, truncated, lossy } = await get('queries', signal, { query: parameter('query') });
+  const [{ queries, truncated, lossy }, { findings }] = await Promise.all([
+    get('queries', signal, { query: parameter('query') }),
+    get('findings', signal),
+  ]);
   if (!queries.length) {
     const advice = 'No request in this scope ran SQL. Remove a filter, or choose a longer range.';
     return { title, lossy, content: [await explainEmpty('No queries', advice, signal)] };
   }
-  const table = new Table(columns(queries), queries, {
+  const repeated = new Set(findings.map((finding) => finding.query));
+  const table = new Table(queryColumns(queries, repeated), queries, {
     sort: 'total_us',
     text: searchText,
-    detail: { id: (query) => query.id, render: detail },
+    detail: { id: (query) => query.id, render: (query) => detail(query, signal) },
+    limit: ROWS_SHOWN,
   });
   const ranking = card(
     'Statements and their callers',

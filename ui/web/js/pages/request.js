@@ -1,4 +1,4 @@
-import { getRequest } from '../api.js';
+import { get, getRequest } from '../api.js';
 import { budgetBar, budgetLegend } from '../components/budget.js';
 import { stackList } from '../components/code.js';
 import { notice } from '../components/notices.js';
@@ -6,15 +6,16 @@ import { outcomeBadge, requestName } from '../components/outcome.js';
 import { card, cardNote, facts } from '../components/parts.js';
 import { tile, tiles } from '../components/tiles.js';
 import { h } from '../dom.js';
+import { hotLinesCard } from '../flame/cards.js';
 import { count, counted, duration, moment, place, size } from '../format.js';
-import { current, linkTo } from '../state.js';
+import { current, linkTo, linkToEndpoint } from '../state.js';
 import { waterfall } from '../waterfall/view.js';
 
 /** @import {Failure, RequestDetail} from '../types.js' */
 
 /** @param {RequestDetail} request */
 function identity(request) {
-  const siblings = linkTo('requests', { service: request.service, endpoint: request.endpoint });
+  const siblings = linkToEndpoint(request.service, request.endpoint);
   return facts([
     ['Started', moment(request.start)],
     ['Endpoint', h('a', { href: siblings }, request.endpoint)],
@@ -54,7 +55,7 @@ function budgetCard(split) {
 
 /** @param {RequestDetail} request */
 function waterfallCard(request) {
-  const href = linkTo('flamegraph', { request: request.id, kind: 'wall' });
+  const href = linkTo('flamegraph', { request: request.id });
   const dropped = request.spans_dropped;
   return card(
     'Waterfall',
@@ -68,6 +69,7 @@ function waterfallCard(request) {
 /** @type {import('../app.js').Page} */
 export async function requestPage(signal) {
   const request = await getRequest(current().id, signal);
+  const profile = await get('profile', signal, { kind: 'wall', request: request.id });
   const title = requestName(request);
   const why = 'It was capped or lost, or the request began before the collector did.';
   return {
@@ -80,6 +82,7 @@ export async function requestPage(signal) {
       request.error && failureCard(request.error),
       request.time_us && budgetCard(request.time_us),
       waterfallCard(request),
+      profile.total > 0 && hotLinesCard(profile),
     ],
   };
 }

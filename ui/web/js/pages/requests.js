@@ -1,47 +1,16 @@
 import { get } from '../api.js';
-import { budgetBar } from '../components/budget.js';
+import { describeBand, histogram } from '../charts/histogram.js';
 import { explainEmpty } from '../components/empty.js';
-import { outcomeBadge, requestName } from '../components/outcome.js';
-import { badge, card, cardNote, heading, line, muted, segments } from '../components/parts.js';
-import { Table, numberColumn } from '../components/table.js';
+import { card, cardNote, chip, heading, muted, segments } from '../components/parts.js';
+import { FAILED, WHICH_ARE_KEPT, requestTable } from '../components/request-table.js';
 import { h } from '../dom.js';
-import { counted, duration, moment, size } from '../format.js';
-import { linkHere, linkTo, parameter } from '../state.js';
-
-/** @import {Column} from '../components/table.js' */
-/** @import {RequestRow} from '../types.js' */
+import { counted } from '../format.js';
+import { linkHere, parameter, parametersNamed } from '../state.js';
 
 /** The page's parameters that go to the API as they are. */
 const FILTERS = ['order', 'outcome', 'min_us', 'max_us', 'query', 'trace_id', 'limit'];
 /** More rows make the page slow, and a filter finds a request sooner. */
 const ROWS_MAX = 1000;
-
-/** @param {RequestRow} request */
-function nameCell(request) {
-  const name = requestName(request);
-  return line(
-    h('a', { class: 'name cut', href: linkTo(`requests/${request.id}`), title: name }, name),
-    request.partial && badge('partial', 'warn'),
-    request.error && muted(request.error.class),
-  );
-}
-
-/**
- * @param {RequestRow[]} requests
- * @returns {Column<RequestRow>[]}
- */
-function columns(requests) {
-  const longest = Math.max(...requests.map((request) => request.wall_us));
-  return [
-    { label: 'Started', cell: (request) => muted(moment(request.start)) },
-    { label: 'Status', cell: outcomeBadge },
-    { label: 'Request', class: 'wide', cell: nameCell },
-    { label: 'Service', class: 'optional', cell: (request) => muted(request.service) },
-    { label: 'Time spent', cell: (request) => budgetBar(request.wall_us / longest, request.time_us) },
-    numberColumn('Response', 'response_us', duration),
-    numberColumn('Memory', 'memory_peak_bytes', size, 'optional'),
-  ];
-}
 
 /** @param {number} shown */
 function moreNote(shown) {
@@ -49,25 +18,56 @@ function moreNote(shown) {
   return cardNote('There are more. ', shown < ROWS_MAX ? link : 'Choose a shorter range or an endpoint.');
 }
 
+/** Takes an id, or a whole traceparent as it is in a log. */
+function traceForm() {
+  const label = 'Find a trace id';
+  const input = h('input', { type: 'search', placeholder: label, 'aria-label': label });
+  const form = h('form', { class: 'actions' }, input);
+  input.addEventListener('input', () => input.setCustomValidity(''));
+  form.addEventListener('submit', (event) => {
+    const id = /\b[0-9a-f]{32}\b/i.exec(input.value)?.[0];
+    event.preventDefault();
+    input.setCustomValidity(id ? '' : 'A trace id has 32 hexadecimal digits.');
+    if (input.reportValidity()) {
+      location.hash = `#/requests?trace_id=${id}`;
+    }
+  });
+  return form;
+}
+
+/** @param {AbortSignal} signal */
+async function distributionCard(signal) {
+  // It counts all requests, so it would not match a list that these narrow.
+  if (['outcome', 'query', 'trace_id'].some(parameter)) {
+    return null;
+  }
+  const [{ buckets }, { summary }] = await Promise.all([get('histogram', signal), get('timeseries', signal)]);
+  const hint = muted('Click or drag to list those requests');
+  return buckets.length > 0 && card('Distribution of response times', [hint], histogram(buckets, summary));
+}
+
 /** @type {import('../app.js').Page} */
 export async function requestsPage(signal) {
   const title = 'Requests';
-  const filters = Object.fromEntries(FILTERS.map((name) => [name, parameter(name)]));
-  const { requests, truncated, lossy } = await get('requests', signal, filters);
-  const top = heading(title);
-  top.append(
+  const [{ requests, truncated, lossy }, distribution] = await Promise.all([
+    get('requests', signal, parametersNamed(FILTERS)),
+    distributionCard(signal),
+  ]);
+  const top = heading(
+    title,
+    describeBand() && chip(describeBand(), 'min_us', 'max_us'),
     segments('order', [['', 'Newest'], ['slowest', 'Slowest']]),
-    segments('outcome', [['', 'All'], ['error,died', 'Failed']]),
+    segments('outcome', [['', 'All'], [FAILED, 'Failed']]),
+    traceForm(),
   );
-  if (!requests.length) {
-    const advice = 'None that were kept in detail match. Remove a filter, or choose a longer range.';
-    return { title, heading: top, lossy, content: [await explainEmpty('No requests', advice, signal)] };
-  }
-  const list = card(
-    counted(requests.length, 'request'),
-    [muted('Failed and slow requests are kept in detail, and a share of the rest.')],
-    new Table(columns(requests), requests).element,
-    truncated && moreNote(requests.length),
-  );
-  return { title, heading: top, lossy, content: [list] };
+  const advice = `None match. ${WHICH_ARE_KEPT} Remove a filter, or choose a longer range.`;
+  const list = requests.length
+    ? card(
+      counted(requests.length, 'request'),
+      [muted(WHICH_ARE_KEPT)],
+      requestTable(requests),
+      truncated && moreNote(requests.length),
+    )
+    : await explainEmpty('No requests', advice, signal);
+  return { title, heading: top, lossy, content: [distribution, list] };
 }

@@ -1,4 +1,6 @@
 import { get } from '../api.js';
+import { NO_TARGETS } from '../components/empty.js';
+import { pastTroubles } from '../components/notices.js';
 import { badge, card, cardNote, muted } from '../components/parts.js';
 import { Table, numberColumn } from '../components/table.js';
 import { tile, tiles } from '../components/tiles.js';
@@ -14,16 +16,9 @@ const US_PER_S = 1e6;
 /** @type {Record<string, Tone>} */
 const TONES = { ok: 'good', degraded: 'warn', unsupported: 'bad' };
 
-/** @type {Record<string, string>} by the collector's state */
-const NO_TARGETS = {
-  running: 'No PHP process has been found. Start php-fpm: it is picked up by itself.',
-  stalled: 'Unknown: the collector is stopped, starting or short of CPU. See its log.',
-  absent: 'This server only reads a database. To watch PHP, start "sudo phpapm run".',
-};
-
 /** @type {Column<Target>[]} */
 const TARGET_COLUMNS = [
-  { label: 'Service', cell: (target) => h('span', { class: 'name' }, target.service) },
+  { label: 'Service', cell: (target) => h('span', { class: 'name' }, target.service ?? UNKNOWN) },
   { label: 'State', cell: (target) => badge(target.state, TONES[target.state]) },
   { label: 'Reason', class: 'wrap', cell: (target) => target.reason ?? muted(UNKNOWN) },
   { label: 'PHP', cell: (target) => target.php_version ?? UNKNOWN },
@@ -66,7 +61,13 @@ function lossesTable({ collector, losses, range_losses: inRange, loss_meanings: 
 
 /** @type {import('../app.js').Page} */
 export async function statusPage(signal) {
-  const [status, live] = await Promise.all([get('status', signal), get('targets', signal).catch(() => null)]);
+  const [status, live, troubles] = await Promise.all([
+    get('status', signal),
+    get('targets', signal).catch(() => null),
+    pastTroubles(signal),
+  ]);
+  const past = troubles.map(({ service, reason }) =>
+    cardNote(`In this range, ${service} was degraded: ${reason}.`));
   const targets = live?.targets.length
     ? new Table(TARGET_COLUMNS, live.targets).element
     : cardNote(NO_TARGETS[live?.collector ?? 'stalled']);
@@ -74,7 +75,7 @@ export async function statusPage(signal) {
     title: 'Status',
     content: [
       costTiles(status),
-      card('Targets', [], targets),
+      card('Targets', [], targets, ...past),
       card('Losses', [], lossesTable(status)),
       muted(`phpapm ${status.version}`),
     ],

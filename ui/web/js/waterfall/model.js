@@ -1,6 +1,8 @@
 // What a request's waterfall shows. No drawing here.
 
-/** @import {Span} from '../types.js' */
+import { applicationFrame } from '../origin.js';
+
+/** @import {Frame, Sample, Span} from '../types.js' */
 /** @typedef {{first: Span, spans: Span[], total_us: number}} SpanGroup */
 
 /**
@@ -29,6 +31,24 @@ export function foldSpans(spans) {
     groups.set(key, group);
   }
   return [...groups.values()];
+}
+
+/**
+ * @param {Sample[]} samples
+ * @returns {{frame: Frame, samples: Sample[]}[]} by the application's line that they fell in, most first
+ */
+export function foldSamples(samples) {
+  /** @type {Map<string, {frame: Frame, samples: Sample[]}>} */
+  const groups = new Map();
+  for (const sample of samples) {
+    const stack = sample.stack?.length ? sample.stack : [{ function: '[unknown]', file: null, line: null }];
+    const frame = applicationFrame(stack) ?? stack[0];
+    const key = JSON.stringify(frame);
+    const group = groups.get(key) ?? { frame, samples: [] };
+    group.samples.push(sample);
+    groups.set(key, group);
+  }
+  return [...groups.values()].sort((a, b) => b.samples.length - a.samples.length);
 }
 
 /**

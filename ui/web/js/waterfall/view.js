@@ -3,61 +3,21 @@
 import { kindColour, kindLabel, swatch } from '../components/budget.js';
 import { sql, stackList } from '../components/code.js';
 import { badge, facts, line, muted } from '../components/parts.js';
-import { h, styled } from '../dom.js';
-import { count, counted, duration, percent } from '../format.js';
+import { h } from '../dom.js';
+import { NO_CPU } from '../flame/cards.js';
+import { count, counted, duration, percent, shortName, shortPlace } from '../format.js';
+import { applicationFrame } from '../origin.js';
 import { linkTo, parameter, remember } from '../state.js';
-import { axisTicks, foldSpans, hasCallSite } from './model.js';
+import { Axis, row } from './axis.js';
+import { foldSamples, foldSpans, hasCallSite } from './model.js';
 
-/** @import {Child} from '../dom.js' */
-/** @import {RequestDetail} from '../types.js' */
+/** @import {RequestDetail, Sample} from '../types.js' */
 /** @import {SpanGroup} from './model.js' */
 
 /** From this many calls on, a folded row looks like a loop worth mending. */
 const SUSPICIOUS_REPEATS = 10;
-const NO_CPU = 'The worker was ready to run, but the CPUs were busy or its CPU limit was used up.';
-
-class Axis {
-  /** @param {number} lengthUs */
-  constructor(lengthUs) {
-    this.lengthUs = Math.max(lengthUs, 1);
-  }
-
-  /** @param {number} us */
-  #share(us) {
-    return `${(100 * us) / this.lengthUs}%`;
-  }
-
-  /**
-   * @param {number} startUs
-   * @param {number} durationUs
-   * @param {string} colour
-   * @param {{title: string, faint?: boolean}} options
-   */
-  mark(startUs, durationUs, colour, { title, faint }) {
-    const element = h('span', { class: faint ? 'mark faint' : 'mark', title });
-    return styled(element, { left: this.#share(startUs), width: this.#share(durationUs), '--kind': colour });
-  }
-
-  /**
-   * @param {Child[]} marks
-   * @param {{labelled?: boolean}} [options]
-   */
-  track(marks, { labelled = false } = {}) {
-    const ticks = axisTicks(this.lengthUs).map((us) =>
-      styled(h('span', { class: 'tick' }, labelled && (us ? duration(us) : '0')), { left: this.#share(us) }));
-    return h('span', { class: 'track' }, ...ticks, ...marks);
-  }
-}
-
-/**
- * @param {'div' | 'summary'} tag
- * @param {Node} label
- * @param {Child} amount
- * @param {Node} track
- */
-function row(tag, label, amount, track) {
-  return h(tag, { class: 'waterfall-row' }, label, h('span', { class: 'number' }, amount), track);
-}
+const WAIT_MEANING = 'time off the CPU, not as calls: one call can wait many times, or never';
+const SAMPLE_ROWS = 8;
 
 /**
  * @param {SpanGroup} group
@@ -75,7 +35,7 @@ function groupDetail({ first, spans, total_us }, request) {
       ['Kind', first.system ?? kindLabel(first.kind)],
       ['Peer', first.peer],
       ['Calls', isCall && count(spans.length)],
-      ['Measured as', !isCall && 'time off the CPU; one call can wait many times, or never'],
+      ['Measured as', !isCall && WAIT_MEANING],
       ['Starts at', duration(first.start_us)],
       ['Longest', spans.length > 1 && duration(longest)],
       ['Share of the request', percent(total_us, request.wall_us)],
@@ -85,23 +45,48 @@ function groupDetail({ first, spans, total_us }, request) {
   );
 }
 
+function waitBadge() {
+  const element = badge('wait');
+  element.title = `Measured as ${WAIT_MEANING}.`;
+  return element;
+}
+
 /** @param {SpanGroup} group */
 function groupLabel({ first, spans }) {
   const isCall = first.source === 'call';
   const tone = spans.length >= SUSPICIOUS_REPEATS ? 'warn' : undefined;
-  const label = line(
+  const caller = hasCallSite(first) && first.stack && applicationFrame(first.stack);
+  return line(
     swatch(kindColour(first.kind)),
-    isCall ? spans.length > 1 && badge(`${spans.length}×`, tone) : badge('wait'),
+    isCall ? spans.length > 1 && badge(`${spans.length}×`, tone) : waitBadge(),
     first.system ? sql(first.name, 'cut') : h('code', { class: 'cut' }, first.name),
-    !first.system && first.peer && muted(first.peer),
+    muted([!first.system && first.peer, caller && shortPlace(caller)].filter(Boolean).join(' · ')),
   );
-  label.classList.add('disclosure');
-  return label;
+}
+
+/**
+ * @param {string} id its value of the parameter "open"
+ * @param {HTMLElement} summary a row
+ * @param {() => Node} render what is under it while it is open
+ */
+function opening(id, summary, render) {
+  const details = h('details', { open: parameter('open') === id }, summary);
+  summary.firstElementChild?.classList.add('disclosure');
+  details.addEventListener('toggle', () => {
+    details.children[1]?.remove();
+    if (details.open) {
+      details.append(render());
+    }
+    if (details.isConnected && (details.open || parameter('open') === id)) {
+      remember({ open: details.open ? id : null });
+    }
+  });
+  return details;
 }
 
 /**
  * @param {SpanGroup} group
- * @param {string} id its value of the parameter "open"
+ * @param {string} id
  * @param {RequestDetail} request
  * @param {Axis} axis
  */
@@ -111,17 +96,7 @@ function groupRow(group, id, request, axis) {
     return axis.mark(span.start_us, span.duration_us, kindColour(span.kind), { title });
   });
   const summary = row('summary', groupLabel(group), duration(group.total_us), axis.track(marks));
-  const details = h('details', { open: parameter('open') === id }, summary);
-  details.addEventListener('toggle', () => {
-    details.children[1]?.remove();
-    if (details.open) {
-      details.append(groupDetail(group, request));
-    }
-    if (details.isConnected && (details.open || parameter('open') === id)) {
-      remember({ open: details.open ? id : null });
-    }
-  });
-  return details;
+  return opening(id, summary, () => groupDetail(group, request));
 }
 
 /**
@@ -139,21 +114,34 @@ function requestRow({ response_us, wall_us }, axis) {
 }
 
 /**
+ * @param {Sample[]} samples
+ * @param {Axis} axis
+ */
+function sampleTrack(samples, axis) {
+  return axis.track(samples.map(({ at_us, stack }) => {
+    const title = `${stack?.[0]?.function ?? '[unknown]'} at ${duration(at_us)}`;
+    return axis.mark(at_us, 0, kindColour('cpu'), { title });
+  }));
+}
+
+/**
+ * Opens into the functions that had the most samples.
  * @param {RequestDetail} request
  * @param {Axis} axis
  */
 function samplesRow({ samples }, axis) {
-  const colour = kindColour('cpu');
-  const marks = samples.map(({ at_us, stack }) =>
-    axis.mark(at_us, 0, colour, { title: `${stack?.[0]?.function ?? '[unknown]'} at ${duration(at_us)}` }));
-  const label = line(swatch(colour), 'On the CPU', muted(counted(samples.length, 'sample')));
-  return row('div', label, null, axis.track(marks));
+  const label = line(swatch(kindColour('cpu')), 'On the CPU', muted(counted(samples.length, 'sample')));
+  const functionRows = () => foldSamples(samples).slice(0, SAMPLE_ROWS).map(({ frame, samples: own }) => {
+    const name = line(h('code', { class: 'cut' }, shortName(frame.function)), muted(shortPlace(frame)));
+    return row('div', name, percent(own.length, samples.length), sampleTrack(own, axis));
+  });
+  const summary = row('summary', label, null, sampleTrack(samples, axis));
+  return opening('cpu', summary, () => h('div', { class: 'subrows' }, ...functionRows()));
 }
 
 /** @param {RequestDetail} request */
 export function waterfall(request) {
-  const spanEnds = request.spans.map((span) => span.start_us + span.duration_us);
-  const axis = new Axis(Math.max(request.wall_us, ...spanEnds));
+  const axis = new Axis(request);
   return h(
     'div',
     { class: 'waterfall' },

@@ -1,0 +1,141 @@
+// The charts that the API's time series become.
+
+import { kindColour, kindLabel } from '../components/budget.js';
+import { h } from '../dom.js';
+import { amount, duration, percent, rate, UNKNOWN } from '../format.js';
+import { rangeOf } from '../range.js';
+import { timeChart } from './time-chart.js';
+
+/** @import {Gauge, Point, PoolHistory, PoolStep, Ranged, Timeseries} from '../types.js' */
+/** @import {Line, Options} from './time-chart.js' */
+
+/** A step that has only just begun holds too few requests to show a trend. */
+const STEP_AGE_MS_MIN = 10_000;
+/** A kind of time with a smaller share of every step would only crowd the legend. */
+const KIND_SHARE_MIN = 0.005;
+
+/** @param {Timeseries} series */
+function stepsOf({ points, step_s }) {
+  return { startsMs: points.map((point) => Date.parse(point.start)), stepMs: step_s * 1000 };
+}
+
+/**
+ * @param {Timeseries} series
+ * @param {string} label
+ * @param {string} colour
+ * @param {(point: Point) => number | null} value
+ * @returns {Line}
+ */
+function lineOf({ points, summary, to }, label, colour, value) {
+  const values = points.map((point, index) => {
+    const isFresh = Date.parse(to) - Date.parse(point.start) < STEP_AGE_MS_MIN && points[index - 1]?.count;
+    return isFresh ? null : value(point);
+  });
+  return { label, colour, values, overall: value(summary) };
+}
+
+/**
+ * @param {Timeseries} series
+ * @param {AbortSignal} signal
+ * @param {string} [title]
+ */
+export function rateChart(series, signal, title = 'Throughput') {
+  const lines = [lineOf(series, '', 'var(--accent)', (point) => point.rate)];
+  return timeChart({ title, class: 'rate', steps: stepsOf(series), lines, format: rate }, signal);
+}
+
+/**
+ * @param {Timeseries} series
+ * @param {AbortSignal} signal
+ */
+export function errorChart(series, signal) {
+  const lines = [lineOf(series, '', 'var(--bad)', ({ errors, count }) => (count ? errors / count : null))];
+  const format = (/** @type {number | null} */ share) => (share === null ? UNKNOWN : percent(share, 1));
+  const steps = stepsOf(series);
+  return timeChart({ title: 'Error rate', class: 'errors', steps, lines, format, leastTop: 0.01 }, signal);
+}
+
+/**
+ * @param {Timeseries} series
+ * @param {AbortSignal} signal
+ */
+export function failureChart(series, signal) {
+  const lines = [lineOf(series, '', 'var(--bad)', (point) => (point.rate === null ? null : point.errors))];
+  const steps = stepsOf(series);
+  const title = 'Failed requests';
+  return timeChart({ title, steps, lines, format: amount, stacked: true, leastTop: 4 }, signal);
+}
+
+/**
+ * @param {Timeseries} series
+ * @param {AbortSignal} signal
+ * @param {Partial<Options>} [more]
+ */
+export function latencyChart(series, signal, more) {
+  const lines = /** @type {const} */ (['p50', 'p95', 'p99']).map((name) =>
+    lineOf(series, name, `var(--${name})`, (point) => point[`${name}_us`]));
+  const steps = stepsOf(series);
+  const title = 'Response time';
+  return timeChart({ title, class: 'latency', steps, lines, format: duration, ...more }, signal);
+}
+
+/**
+ * @param {Timeseries} series
+ * @param {AbortSignal} signal
+ */
+function budgetChart(series, signal) {
+  const matters = (/** @type {string} */ kind) =>
+    series.points.some((point) => point.time_us && point.time_us[kind] > KIND_SHARE_MIN * point.total_us);
+  const kinds = Object.keys(series.summary.time_us ?? {}).filter(matters);
+  const lines = (kinds.length ? kinds : ['cpu']).map((kind) =>
+    lineOf(series, kindLabel(kind), kindColour(kind), ({ time_us, timed_count }) =>
+      time_us && time_us[kind] / timed_count));
+  const steps = stepsOf(series);
+  const title = 'Time per request';
+  return timeChart({ title, class: 'budget', steps, lines, format: duration, stacked: true }, signal);
+}
+
+/**
+ * @param {Timeseries} series
+ * @param {AbortSignal} signal
+ */
+export function requestCharts(series, signal) {
+  const charts = [rateChart, errorChart, latencyChart, budgetChart].map((chart) => chart(series, signal));
+  return h('div', { class: 'dashboard' }, ...charts);
+}
+
+/**
+ * @param {PoolHistory} pool
+ * @param {Ranged & {step_s: number}} answer that it is a row of
+ * @param {AbortSignal} signal
+ */
+export function poolChart({ service, points }, answer, signal) {
+  const stepMs = answer.step_s * 1000;
+  const { fromMs, toMs } = rangeOf(answer);
+  const firstMs = fromMs - (fromMs % stepMs);
+  const length = Math.ceil((toMs - firstMs) / stepMs);
+  const startsMs = Array.from({ length }, (_, index) => firstMs + index * stepMs);
+  const byStart = new Map(points.map((point) => [Date.parse(point.start), point]));
+
+  /**
+   * @param {string} label
+   * @param {string} colour
+   * @param {Exclude<keyof PoolStep, 'start' | 'trouble'>} gauge
+   * @param {keyof Gauge} figure
+   */
+  function line(label, colour, gauge, figure) {
+    const known = points.flatMap((point) => point[gauge]?.[figure] ?? []);
+    const overall = figure === 'max' ? Math.max(...known) : known.reduce((a, b) => a + b, 0) / known.length;
+    const values = startsMs.map((startMs) => byStart.get(startMs)?.[gauge]?.[figure] ?? null);
+    return { label, colour, values, overall: known.length ? overall : null };
+  }
+
+  const lines = [
+    line('Busy', 'var(--accent)', 'busy', 'mean'),
+    line('Most busy', 'var(--kind-cpu)', 'busy', 'max'),
+    line('Idle', 'var(--kind-other)', 'idle', 'mean'),
+    line('Most queued', 'var(--kind-runqueue)', 'queued', 'max'),
+  ];
+  const steps = { startsMs, stepMs };
+  return timeChart({ title: `Workers of ${service}`, steps, lines, format: amount, leastTop: 4 }, signal);
+}

@@ -1,0 +1,84 @@
+// How a figure differs between two ranges.
+
+import { h } from '../dom.js';
+import { growth, signed } from '../format.js';
+import { kindLabel } from './budget.js';
+
+/** @import {Endpoint} from '../types.js' */
+
+/** A smaller change is not coloured. */
+const NOTABLE_SHARE = 0.1;
+
+/**
+ * @param {number} before
+ * @param {number} after
+ */
+function toneClass(before, after) {
+  if (Math.abs(after - before) <= NOTABLE_SHARE * before) {
+    return 'muted';
+  }
+  return after > before ? 'bad' : 'good';
+}
+
+/**
+ * @param {number} before
+ * @param {number} after
+ * @param {(size: number) => string} format
+ */
+export function changeText(before, after, format) {
+  return h('span', { class: toneClass(before, after) }, signed(after - before, format));
+}
+
+/**
+ * @param {number} before
+ * @param {number} after
+ */
+export function growthText(before, after) {
+  return h('span', { class: toneClass(before, after) }, growth(before, after));
+}
+
+/** @param {Endpoint} endpoint */
+export function meanUs({ total_us, count }) {
+  return count && total_us / count;
+}
+
+/**
+ * @typedef {object} EndpointChange
+ * @property {Endpoint} before
+ * @property {Endpoint} after
+ * @property {number} addedUs to each request
+ * @property {string | null} cause the kind of time that changed the most, in words
+ */
+
+/**
+ * @param {Endpoint} before
+ * @param {Endpoint} after
+ */
+function causeOf(before, after) {
+  const [earlier, later] = [before.time_us, after.time_us];
+  if (!earlier || !later) {
+    return null;
+  }
+  const direction = Math.sign(meanUs(after) - meanUs(before));
+  const moved = (/** @type {string} */ kind) =>
+    direction * (later[kind] / after.timed_count - earlier[kind] / before.timed_count);
+  return kindLabel(Object.keys(later).sort((a, b) => moved(b) - moved(a))[0]);
+}
+
+/**
+ * @param {Endpoint[]} earlier
+ * @param {Endpoint[]} later
+ * @returns {EndpointChange[]} of those that had requests in both, by the time that the change costs or saves
+ */
+export function endpointChanges(earlier, later) {
+  const keyOf = (/** @type {Endpoint} */ row) => `${row.service}\n${row.name}`;
+  const known = new Map(earlier.map((row) => [keyOf(row), row]));
+  const changes = later.flatMap((after) => {
+    const before = known.get(keyOf(after));
+    if (!before?.count || !after.count) {
+      return [];
+    }
+    return [{ before, after, addedUs: meanUs(after) - meanUs(before), cause: causeOf(before, after) }];
+  });
+  return changes.sort((a, b) => Math.abs(b.addedUs) * b.after.count - Math.abs(a.addedUs) * a.after.count);
+}

@@ -1,0 +1,135 @@
+// What most deserves a look, in words, each with a link to its evidence.
+
+import { h } from '../dom.js';
+import { amount, counted, duration, growth, minute, percent, shortName, shortPlace } from '../format.js';
+import { linkTo, linkToEndpoint, parameter, remember } from '../state.js';
+import { meanUs } from './change.js';
+import { sql } from './code.js';
+import { badge, muted } from './parts.js';
+
+/** @import {Child} from '../dom.js' */
+/** @import {ErrorGroup, Finding, PoolHistory, Totals} from '../types.js' */
+/** @import {EndpointChange} from './change.js' */
+
+/** An endpoint is called slower only past all of these, or chance would fill the list. */
+const SLOWER = { requestsMin: 10, factorMin: 1.5, addedUsMin: 5000 };
+/** From this share of all time on, the lack of CPU is a cause of its own. */
+const RUNQUEUE_SHARE_MIN = 0.25;
+const EACH_KIND_MAX = 20;
+const SHOWN_AT_FIRST = 5;
+const SLOWER_FIRST = 3;
+
+/**
+ * @param {HTMLElement} kind a badge
+ * @param {string} href
+ * @param {Child[]} what
+ * @param {string} where
+ * @param {string} cost
+ */
+function item(kind, href, what, where, cost) {
+  const subject = h('span', { class: 'line' }, h('span', { class: 'cut' }, ...what), muted(where));
+  return h('li', {}, h('a', { class: 'name', href }, kind, subject, h('span', { class: 'number' }, cost)));
+}
+
+/** @param {EndpointChange[]} changes */
+export function slowerItems(changes) {
+  const slower = changes.filter(({ before, after, addedUs }) =>
+    Math.min(before.count, after.count) >= SLOWER.requestsMin
+    && addedUs >= SLOWER.addedUsMin
+    && meanUs(after) >= SLOWER.factorMin * meanUs(before));
+  return slower.map(({ before, after, cause }) => item(
+    badge('Slower', 'bad'),
+    linkTo('compare', { service: after.service, endpoint: after.name }),
+    [h('strong', {}, after.name), ` takes ${duration(meanUs(after))}, up from ${duration(meanUs(before))}`],
+    cause ? `mostly in ${cause}` : '',
+    growth(meanUs(before), meanUs(after)),
+  ));
+}
+
+/** @param {ErrorGroup[]} groups */
+export function errorItems(groups) {
+  return groups.map((group) => item(
+    badge('Errors', 'bad'),
+    linkTo('errors', { open: errorId(group) }),
+    [h('strong', {}, shortName(group.class)), group.file && ` at ${shortPlace(group)}`],
+    group.endpoints.length === 1 ? group.endpoints[0].name : counted(group.endpoints.length, 'endpoint'),
+    counted(group.count, 'request'),
+  ));
+}
+
+/** @param {ErrorGroup} group */
+export function errorId(group) {
+  return `${group.class} ${shortPlace(group)}`;
+}
+
+/** @param {Finding[]} findings */
+export function repeatItems(findings) {
+  return findings.map((finding) => {
+    const { kind, service, endpoint, query, text } = finding;
+    const href = query
+      ? linkTo('queries', { service, endpoint, query, open: query })
+      : linkToEndpoint(service, endpoint);
+    return item(
+      badge(kind === 'n_plus_one' ? 'N+1' : kind, 'warn'),
+      href,
+      [h('strong', {}, `${amount(finding.per_request)}× `), text && sql(text, '')],
+      [shortPlace(finding), endpoint].filter(Boolean).join(' · '),
+      `${duration(finding.total_us / finding.request_count)} a request`,
+    );
+  });
+}
+
+/** @param {PoolHistory[]} pools */
+export function saturationItems(pools) {
+  return pools.flatMap(({ service, points }) => {
+    // A connection also passes through the queue of a pool that has room, so the mean has to show it.
+    const full = points.filter((point) => (point.queued?.mean ?? 0) >= 0.5);
+    if (!full.length) {
+      return [];
+    }
+    const most = Math.max(...full.map((point) => point.queued?.max ?? 0));
+    const what = [h('strong', {}, service), ' ran out of workers'];
+    const when = `last at ${minute(full[full.length - 1].start)}`;
+    return item(badge('Pool full', 'bad'), linkTo('live', { service }), what, when, `${most} queued`);
+  });
+}
+
+/** @param {Totals} summary */
+export function starvationItems({ time_us, total_us }) {
+  if (!time_us || time_us.runqueue < RUNQUEUE_SHARE_MIN * total_us) {
+    return [];
+  }
+  const what = [h('strong', {}, 'Workers wait for a CPU')];
+  const why = 'the host is busy, or a CPU limit is too low';
+  const href = linkTo('flamegraph', { search: '[runqueue]' });
+  const cost = `${percent(time_us.runqueue, total_us)} of all time`;
+  return [item(badge('No CPU', 'warn'), href, what, why, cost)];
+}
+
+/**
+ * What has just become slower leads. After it, the first of each kind comes before the second of any, so
+ * that one kind cannot hide the others.
+ * @param {HTMLElement[]} slower
+ * @param {HTMLElement[][]} others the gravest kind first, and in each the gravest item
+ */
+export function findingsCard(slower, others) {
+  const kinds = [...others, slower.slice(SLOWER_FIRST)];
+  const ranks = Array.from({ length: EACH_KIND_MAX }, (_, rank) => kinds.flatMap((each) => each[rank] ?? []));
+  const items = [...slower.slice(0, SLOWER_FIRST), ...ranks.flat()];
+  const list = h('ul', { class: 'findings' });
+  const more = h('button', { class: 'plain more' });
+
+  function update() {
+    const showsAll = parameter('findings') === 'all';
+    list.replaceChildren(...items.slice(0, showsAll ? undefined : SHOWN_AT_FIRST));
+    more.textContent = showsAll ? 'Show fewer' : `Show ${items.length - SHOWN_AT_FIRST} more`;
+  }
+
+  more.addEventListener('click', () => {
+    remember({ findings: parameter('findings') ? null : 'all' });
+    update();
+  });
+  update();
+  const hasMore = items.length > SHOWN_AT_FIRST;
+  return items.length > 0 && h('section', { class: 'card', 'aria-label': 'Findings' }, list, hasMore && more);
+}

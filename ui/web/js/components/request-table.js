@@ -1,0 +1,47 @@
+// Lists of requests.
+
+import { h } from '../dom.js';
+import { duration, moment, shortName, size } from '../format.js';
+import { linkTo } from '../state.js';
+import { budgetBar } from './budget.js';
+import { outcomeBadge, requestName } from './outcome.js';
+import { badge, line, muted } from './parts.js';
+import { Table, numberColumn } from './table.js';
+
+/** @import {RequestRow} from '../types.js' */
+/** @import {Column} from './table.js' */
+
+export const FAILED = 'error,died';
+export const WHICH_ARE_KEPT = 'Failed and slow requests are kept in detail, and a share of the rest.';
+
+/** @param {RequestRow} request */
+function nameCell(request) {
+  const name = requestName(request);
+  return line(
+    h('a', { class: 'name cut', href: linkTo(`requests/${request.id}`), title: name }, name),
+    request.partial && badge('partial', 'warn'),
+    request.error && muted(shortName(request.error.class)),
+  );
+}
+
+/**
+ * @param {RequestRow[]} requests
+ * @param {{brief?: boolean}} [options] for half of a page's width
+ */
+export function requestTable(requests, { brief = false } = {}) {
+  const longest = Math.max(...requests.map((request) => request.wall_us));
+  const bar = (/** @type {RequestRow} */ request) =>
+    budgetBar(request.wall_us / longest, request.time_us, brief ? 'short' : '');
+  /** @type {Column<RequestRow>[]} */
+  const columns = [
+    { label: 'Started', cell: (request) => muted(moment(request.start)) },
+    { label: 'Status', cell: outcomeBadge },
+    { label: 'Request', class: 'wide', cell: nameCell },
+    { label: 'Service', class: 'optional', cell: (request) => muted(request.service) },
+    { label: 'Time spent', cell: bar },
+    numberColumn('Response', 'response_us', duration),
+    numberColumn('Memory', 'memory_peak_bytes', size, 'optional'),
+  ];
+  const shown = columns.filter((column) => !brief || !column.class?.includes('optional'));
+  return new Table(shown, requests).element;
+}

@@ -1,0 +1,129 @@
+// What a tree's weights mean to the reader: those of one profile, or the change between two.
+
+import { swatch } from '../components/budget.js';
+import { changeText } from '../components/change.js';
+import { figureColumn } from '../components/table.js';
+import { h } from '../dom.js';
+import { amount, counted, duration, percent } from '../format.js';
+import { ORIGINS, changeColour, functionColour, originColour } from './colours.js';
+
+/** @import {Column} from '../components/table.js' */
+/** @import {Child} from '../dom.js' */
+/** @import {OriginKind} from '../origin.js' */
+/** @import {CallNode, Weights} from './tree.js' */
+
+/**
+ * @typedef {object} Lens
+ * @property {(node: CallNode, dark: boolean) => string} colour
+ * @property {(weights: Weights) => [name: string, value: Child][]} facts
+ * @property {Column<Weights>} self
+ * @property {Column<Weights>} total
+ * @property {(weights: Weights) => string} share of the whole; in a comparison, on each side
+ * @property {() => HTMLElement} legend
+ */
+
+/** A change of this share of a whole request gets the full colour. Smaller ones are mostly chance. */
+const STRIKING_SHARE = 0.1;
+
+/**
+ * @param {[colour: string, label: string][]} keys
+ * @param {string} hint
+ */
+function legend(keys, hint) {
+  const items = keys.map(([colour, label]) => h('span', {}, swatch(colour), label));
+  return h('div', { class: 'legend' }, ...items, h('span', { class: 'muted' }, hint));
+}
+
+/**
+ * @param {string} kind of a profile
+ * @param {number} weight
+ */
+export function weightText(kind, weight) {
+  return kind === 'cpu' ? counted(weight, 'sample') : duration(weight);
+}
+
+/**
+ * @param {string} kind of a profile
+ * @returns {(weight: number) => string} for a weight per request
+ */
+export function meanFormat(kind) {
+  return kind === 'cpu' ? amount : duration;
+}
+
+/**
+ * @param {string} kind
+ * @param {Weights} whole
+ * @returns {Lens}
+ */
+export function profileLens(kind, whole) {
+  const share = (/** @type {number | null} */ weight) => percent(weight ?? 0, whole.total);
+  const both = (/** @type {number} */ weight) => `${share(weight)} (${weightText(kind, weight)})`;
+  const origins = /** @type {OriginKind[]} */ (Object.keys(ORIGINS));
+  return {
+    colour: (node, dark) => functionColour(node.func, dark),
+    facts: ({ total, self }) => [['Total', both(total)], ['Self', both(self)]],
+    self: figureColumn('Self', (weights) => weights.self, share),
+    total: figureColumn('Total', (weights) => weights.total, share),
+    share: ({ total }) => share(total),
+    legend: () => legend(
+      origins.map((origin) => [originColour({ kind: origin, group: '' }, false), ORIGINS[origin].label]),
+      'Wider took longer. Click to zoom.',
+    ),
+  };
+}
+
+/**
+ * @param {Weights} weights of both sides together
+ * @param {'total' | 'self'} which
+ * @returns {[before: number, after: number]}
+ */
+export function sidesOf(weights, which) {
+  const before = weights[`${which}Before`];
+  return [before, weights[which] - before];
+}
+
+/**
+ * @param {string} kind
+ * @param {Weights} whole
+ * @returns {Lens}
+ */
+export function changeLens(kind, whole) {
+  const format = meanFormat(kind);
+  const wholeSides = sidesOf(whole, 'total');
+  const striking = STRIKING_SHARE * Math.max(...wholeSides);
+
+  /**
+   * @param {string} label
+   * @param {'total' | 'self'} which
+   * @returns {Column<Weights>}
+   */
+  function column(label, which) {
+    const change = (/** @type {Weights} */ weights) => weights[which] - 2 * weights[`${which}Before`];
+    return figureColumn(label, change, (_, weights) => changeText(...sidesOf(weights, which), format));
+  }
+
+  /** @param {[number, number]} sides */
+  function both([before, after]) {
+    return h('span', {}, `${format(before)} → ${format(after)} `, changeText(before, after, format));
+  }
+
+  /** @type {Lens['colour']} */
+  function colour(node, dark) {
+    const [before, after] = sidesOf(node, 'total');
+    const relative = (after - before) / Math.max(before, after);
+    const matters = Math.min(Math.abs(after - before) / striking, 1);
+    return changeColour(Math.sign(relative) * Math.sqrt(Math.abs(relative) * matters), dark);
+  }
+
+  return {
+    colour,
+    facts: (each) => [['Total', both(sidesOf(each, 'total'))], ['Self', both(sidesOf(each, 'self'))]],
+    self: column('Self', 'self'),
+    total: column('Total', 'total'),
+    share: (each) => sidesOf(each, 'total').map((side, at) => percent(side, wholeSides[at])).join(' → '),
+    legend: () => legend(
+      ['Faster', 'Same', 'Slower'].map((label, index) => [changeColour(index - 1, false), label]),
+      'Per request. A width is before and after together.',
+    ),
+  };
+}

@@ -1,0 +1,61 @@
+import { get } from '../api.js';
+import { endpointChangesCard, profileChangeCards } from '../compare/cards.js';
+import { asEarlier, basePicker, earlierSide, sideCharts, sideParameters } from '../compare/sides.js';
+import { endpointChanges } from '../components/change.js';
+import { emptyState, explainEmpty } from '../components/empty.js';
+import { columns, heading, muted } from '../components/parts.js';
+import { h } from '../dom.js';
+import { profileParameters } from '../flame/cards.js';
+import { rangeOf, rangeParameters } from '../range.js';
+import { linkHere, parameter } from '../state.js';
+
+/** @import {Timeseries} from '../types.js' */
+
+/**
+ * A collector that has just started has nothing before the range, but can split what it has.
+ * @param {Timeseries} series
+ */
+function nothingBefore({ points, to }) {
+  const startsMs = points.filter((point) => point.count).map((point) => Date.parse(point.start));
+  const middleMs = startsMs[Math.floor(startsMs.length / 2)];
+  const halves = {
+    ...asEarlier({ fromMs: startsMs[0], toMs: middleMs }),
+    ...rangeParameters({ fromMs: middleMs, toMs: Date.parse(to) }),
+    base_version: null,
+  };
+  return emptyState(
+    'No requests on the earlier side',
+    'Drag across the first chart to choose a range that has some. ',
+    startsMs.length > 1 && h('a', { href: linkHere(halves) }, 'Compare the two halves of what there is'),
+  );
+}
+
+/** @type {import('../app.js').Page} */
+export async function comparePage(signal) {
+  const title = 'Compare';
+  const { kind } = profileParameters();
+  const series = await get('timeseries', signal);
+  const earlier = earlierSide(series);
+  const base = sideParameters(earlier);
+  const [charts, { services }, before, after, profileBefore, profileAfter] = await Promise.all([
+    sideCharts(earlier, { range: rangeOf(series), version: parameter('version') }, signal),
+    get('services', signal, { version: null, endpoint: null }),
+    get('endpoints', signal, base),
+    get('endpoints', signal),
+    get('profile', signal, { ...base, kind }),
+    get('profile', signal, { kind }),
+  ]);
+  const top = heading(title, muted('with'), basePicker(services), muted('or drag on either chart.'));
+  const view = { title, heading: top, lossy: before.lossy || after.lossy };
+  if (!after.endpoints.length) {
+    const advice = 'The later side has none. Remove a filter, or choose another range.';
+    const why = await explainEmpty('No requests', advice, signal);
+    return { ...view, content: [before.endpoints.length > 0 && charts, why] };
+  }
+  if (!before.endpoints.length) {
+    return { ...view, content: [charts, nothingBefore(series)] };
+  }
+  const { code, graph } = profileChangeCards(profileBefore, profileAfter, signal);
+  const endpoints = endpointChangesCard(endpointChanges(before.endpoints, after.endpoints));
+  return { ...view, content: [charts, columns(endpoints, code), graph] };
+}

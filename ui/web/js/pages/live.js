@@ -1,0 +1,82 @@
+import { get } from '../api.js';
+import { poolChart } from '../charts/series.js';
+import { budgetBar, kindColour, kindLabel, swatch } from '../components/budget.js';
+import { frameLines, stackList } from '../components/code.js';
+import { NO_TARGETS } from '../components/empty.js';
+import { card, cardNote, columns, line, muted, twoLines } from '../components/parts.js';
+import { Table, numberColumn } from '../components/table.js';
+import { tile, tiles } from '../components/tiles.js';
+import { h } from '../dom.js';
+import { count, counted, duration, shortName } from '../format.js';
+import { applicationFrame } from '../origin.js';
+
+/** @import {Column} from '../components/table.js' */
+/** @import {Answers, LivePool, LiveRequest} from '../types.js' */
+
+const POOLS_SHOWN = 12;
+
+/** @param {LivePool} pool */
+function poolTile({ service, busy, idle, queued }) {
+  const workers = busy + idle;
+  const waiting = queued === null ? 'the queue is not known' : `${count(queued)} queued`;
+  const note = queued && !idle ? h('span', { class: 'bad' }, `Full: ${waiting}`) : waiting;
+  const bar = budgetBar(workers && busy / workers, null);
+  return tile(service, `${count(busy)} of ${count(workers)} busy`, note, bar);
+}
+
+/** @param {LiveRequest} request */
+function placeCell({ stack }) {
+  const frame = stack && (applicationFrame(stack) ?? stack[0]);
+  if (!frame) {
+    return muted('Not known');
+  }
+  return frameLines(frame, frame !== stack[0] && `in ${shortName(stack[0].function)}`);
+}
+
+/** @type {Column<LiveRequest>[]} */
+const COLUMNS = [
+  {
+    label: 'Request',
+    class: 'half',
+    cell: (row) => twoLines(h('span', { class: 'name cut' }, row.endpoint), `${row.service} · ${row.path}`),
+  },
+  { label: 'Last seen at', class: 'half', cell: placeCell },
+  { label: 'Doing', cell: (row) => line(swatch(kindColour(row.state)), kindLabel(row.state)) },
+  numberColumn('For', 'elapsed_us', duration),
+  numberColumn('PID', 'pid', (pid) => String(pid ?? ''), 'optional'),
+];
+
+/** @param {Answers['live'] | null} live */
+function inFlightCard(live) {
+  if (!live?.pools.length && !live?.requests.length) {
+    return card('In flight', [], cardNote(NO_TARGETS[live?.collector ?? 'stalled']));
+  }
+  const table = new Table(COLUMNS, live.requests, {
+    detail: { id: (row) => String(row.pid), render: (row) => stackList(row.stack) },
+  });
+  return card(
+    `${counted(live.requests.length, 'request')} in flight`,
+    [muted('Longest first')],
+    live.requests.length ? table.element : cardNote('No worker is serving a request at this instant.'),
+    live.truncated && cardNote('There are more. Choose a service.'),
+  );
+}
+
+/** @type {import('../app.js').Page} */
+export async function livePage(signal) {
+  const [live, history] = await Promise.all([
+    get('live', signal).catch(() => null),
+    get('pools', signal, { limit: String(POOLS_SHOWN) }),
+  ]);
+  const pools = (live?.pools ?? []).sort((a, b) => (a.service < b.service ? -1 : 1)).slice(0, POOLS_SHOWN);
+  return {
+    title: 'Live',
+    content: [
+      pools.length > 0 && tiles(...pools.map(poolTile)),
+      // Above the list, whose length changes with every refresh.
+      history.pools.length > 0 && columns(...history.pools.map((pool) => poolChart(pool, history, signal))),
+      history.truncated && muted(`Only ${POOLS_SHOWN} pools are shown. Choose a service.`),
+      inFlightCard(live),
+    ],
+  };
+}

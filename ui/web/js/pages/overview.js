@@ -1,0 +1,132 @@
+import { get } from '../api.js';
+import { requestCharts } from '../charts/series.js';
+import { budgetBar, budgetLegend } from '../components/budget.js';
+import { endpointChanges, growthText, meanUs } from '../components/change.js';
+import { explainEmpty } from '../components/empty.js';
+import {
+  errorItems, findingsCard, repeatItems, saturationItems, slowerItems, starvationItems,
+} from '../components/findings.js';
+import { card, cardNote, heading, line, muted } from '../components/parts.js';
+import { Table, figureColumn, numberColumn } from '../components/table.js';
+import { h } from '../dom.js';
+import { UNKNOWN, count, counted, duration, percent } from '../format.js';
+import { rangeBefore, rangeParameters } from '../range.js';
+import { linkTo, linkToEndpoint } from '../state.js';
+
+/** @import {EndpointChange} from '../components/change.js' */
+/** @import {Column} from '../components/table.js' */
+/** @import {Endpoint} from '../types.js' */
+
+const ROWS_SHOWN = 200;
+
+/** @param {Endpoint} row */
+function errorsCell(row) {
+  if (!row.errors) {
+    return muted('0%');
+  }
+  const href = linkTo('errors', { service: row.service, endpoint: row.name });
+  return h('a', { class: 'bad', href, title: counted(row.errors, 'error') }, percent(row.errors, row.count));
+}
+
+/**
+ * @param {EndpointChange[]} changes
+ * @returns {Column<Endpoint>}
+ */
+function changeColumn(changes) {
+  const earlier = new Map(changes.map(({ before, after }) => [after, meanUs(before)]));
+
+  /** @param {Endpoint} row */
+  function cell(row) {
+    const beforeUs = earlier.get(row);
+    if (beforeUs === undefined) {
+      return muted(UNKNOWN);
+    }
+    const href = linkTo('compare', { service: row.service, endpoint: row.name });
+    const title = `Mean ${duration(meanUs(row))}, and ${duration(beforeUs)} in the period before`;
+    return h('a', { href, title }, growthText(beforeUs, meanUs(row)));
+  }
+
+  /** @param {Endpoint} row */
+  function factor(row) {
+    const beforeUs = earlier.get(row);
+    return beforeUs ? meanUs(row) / beforeUs : null;
+  }
+
+  return figureColumn('Change', factor, (_, row) => cell(row));
+}
+
+/**
+ * @param {Endpoint[]} endpoints by total time
+ * @param {EndpointChange[]} changes
+ * @returns {Column<Endpoint>[]}
+ */
+function columns(endpoints, changes) {
+  const hasManyServices = endpoints.some((row) => row.service !== endpoints[0].service);
+
+  /** @param {Endpoint} row */
+  function nameCell(row) {
+    const href = linkToEndpoint(row.service, row.name);
+    const link = h('a', { class: 'name cut', href, title: row.name }, row.name);
+    return line(link, hasManyServices && muted(row.service));
+  }
+
+  return [
+    { label: 'Endpoint', class: 'wide', cell: nameCell },
+    { label: 'Time spent', cell: (row) => budgetBar(row.total_us / endpoints[0].total_us, row.time_us) },
+    numberColumn('Total', 'total_us', duration),
+    numberColumn('Requests', 'count'),
+    figureColumn('Errors', (row) => row.count && row.errors / row.count, (_, row) => errorsCell(row)),
+    numberColumn('p50', 'p50_us', duration, 'optional'),
+    numberColumn('p95', 'p95_us', duration),
+    numberColumn('p99', 'p99_us', duration, 'optional'),
+    numberColumn('Max', 'max_us', duration, 'optional'),
+    ...(changes.length ? [changeColumn(changes)] : []),
+  ];
+}
+
+/**
+ * What the overview and an endpoint's page both begin with.
+ * @param {AbortSignal} signal
+ */
+export async function loadSummary(signal) {
+  const timeseries = get('timeseries', signal);
+  const [series, ranking, earlier, { findings }, { errors }, { pools }] = await Promise.all([
+    timeseries,
+    get('endpoints', signal),
+    timeseries.then((answer) => get('endpoints', signal, rangeParameters(rangeBefore(answer)))),
+    get('findings', signal),
+    get('errors', signal),
+    get('pools', signal),
+  ]);
+  const changes = endpointChanges(earlier.endpoints, ranking.endpoints);
+  const findingsOnTop = findingsCard(slowerItems(changes), [
+    saturationItems(pools),
+    errorItems(errors),
+    repeatItems(findings),
+    starvationItems(series.summary),
+  ]);
+  return { series, ranking, changes, findingsOnTop };
+}
+
+/** @type {import('../app.js').Page} */
+export async function overviewPage(signal) {
+  const title = 'Overview';
+  const { series, ranking: answer, changes, findingsOnTop } = await loadSummary(signal);
+  const { endpoints, truncated, lossy } = answer;
+  if (!endpoints.length) {
+    const advice = 'None match this service and these filters. Remove one, or choose a longer range.';
+    return { title, lossy, content: [await explainEmpty('No requests', advice, signal)] };
+  }
+  const text = (/** @type {Endpoint} */ row) => `${row.name} ${row.service}`;
+  const options = { sort: 'total_us', text, limit: ROWS_SHOWN };
+  const table = new Table(columns(endpoints, changes), endpoints, options);
+  const ranking = card(
+    'Endpoints',
+    [table.searchBox('Search endpoints')],
+    table.element,
+    series.summary.time_us && h('div', { class: 'card-footer' }, budgetLegend(series.summary.time_us)),
+    truncated && cardNote(`Only the ${count(endpoints.length)} that took the most time are listed.`),
+  );
+  const top = heading(title, muted(`${counted(series.summary.count, 'request')}. Drag on a chart to zoom.`));
+  return { title, heading: top, lossy, content: [findingsOnTop, requestCharts(series, signal), ranking] };
+}

@@ -1,0 +1,123 @@
+// The pickers and buttons in the page's top bar.
+
+import { icon } from '../components/icons.js';
+import { picker, setChoices } from '../components/parts.js';
+import { h } from '../dom.js';
+import { describeRange, rangeParameters, shownRange } from '../range.js';
+import { navigate, parameter } from '../state.js';
+import { toggleTheme } from '../theme.js';
+import { openDialog } from './dialog.js';
+import { showKeys } from './keys.js';
+
+/** @import {Service} from '../types.js' */
+
+/** @type {[string, string][]} values of "from"; the API's default is the empty one */
+const RANGES = [
+  ['-5m', 'Last 5 minutes'],
+  ['', 'Last 15 minutes'],
+  ['-1h', 'Last hour'],
+  ['-6h', 'Last 6 hours'],
+  ['-24h', 'Last 24 hours'],
+  ['-7d', 'Last 7 days'],
+  ['ask', 'Custom…'],
+];
+
+/** @param {HTMLSelectElement} select */
+function updateRange(select) {
+  const from = parameter('from');
+  if (!parameter('to') && RANGES.some(([value]) => value === from)) {
+    setChoices(select, RANGES, from);
+  } else {
+    const label = parameter('to') ? describeRange(shownRange()) : `${from} to now`;
+    setChoices(select, [['custom', label], ...RANGES], 'custom');
+  }
+}
+
+/** @param {number} ms */
+function timeInput(ms) {
+  const local = new Date(ms - new Date(ms).getTimezoneOffset() * 60_000);
+  return h('input', { type: 'datetime-local', required: true, value: local.toJSON()?.slice(0, 16) });
+}
+
+function askForRange() {
+  const { fromMs, toMs } = shownRange();
+  const from = timeInput(fromMs);
+  const to = timeInput(toMs);
+  const form = h(
+    'form',
+    { class: 'fields' },
+    h('label', {}, 'From', from),
+    h('label', {}, 'To', to),
+    h('button', { class: 'primary' }, 'Show'),
+  );
+  const dialog = openDialog('Custom range', form);
+  from.focus();
+  form.addEventListener('input', () => to.setCustomValidity(to.value > from.value ? '' : 'It is too early.'));
+  form.addEventListener('submit', (event) => {
+    event.preventDefault();
+    dialog.close();
+    navigate(rangeParameters({ fromMs: Date.parse(from.value), toMs: Date.parse(to.value) }));
+  });
+}
+
+function rangePicker() {
+  const select = picker('Time range', (value) => {
+    if (value !== 'ask') {
+      return { from: value, to: null };
+    }
+    updateRange(select);
+    askForRange();
+    return {};
+  });
+  return select;
+}
+
+/**
+ * @param {'refresh' | 'theme' | 'keys'} name
+ * @param {string} label
+ * @param {() => void} onClick
+ */
+function iconButton(name, label, onClick) {
+  const button = h('button', { id: name, title: label, 'aria-label': label }, icon(name));
+  button.addEventListener('click', onClick);
+  return button;
+}
+
+/**
+ * @param {HTMLSelectElement} select
+ * @param {string} name of its parameter
+ * @param {string[]} values
+ */
+function offer(select, name, values) {
+  const all = new Set(['', ...values, parameter(name)]);
+  setChoices(select, [...all].map((value) => [value, value || `All ${name}s`]), parameter(name));
+}
+
+/**
+ * @param {HTMLElement} autoRefresh
+ * @param {() => void} onRefresh
+ */
+export function controls(autoRefresh, onRefresh) {
+  const service = picker('Service', (value) => ({ service: value, version: null, endpoint: null }));
+  const version = picker('Version', (value) => ({ version: value }));
+  const range = rangePicker();
+  /** @type {Service[]} */
+  let known = [];
+
+  /** @param {Service[]} [services] those in the range, once they are known */
+  function update(services = known) {
+    known = services;
+    const chosen = known.filter((row) => row.name === parameter('service'));
+    offer(service, 'service', known.map((row) => row.name));
+    offer(version, 'version', chosen.flatMap((row) => row.version ?? []));
+    version.hidden = version.length === 1;
+    updateRange(range);
+  }
+
+  const buttons = [
+    iconButton('refresh', 'Refresh', onRefresh),
+    iconButton('theme', 'Light or dark', toggleTheme),
+    iconButton('keys', 'Keys', showKeys),
+  ];
+  return { elements: [service, version, range, autoRefresh, ...buttons], update };
+}

@@ -1,0 +1,59 @@
+// The pages, and the tabs that lead to them.
+
+import { h } from '../dom.js';
+import { comparePage } from '../pages/compare.js';
+import { endpointPage } from '../pages/endpoint.js';
+import { errorsPage } from '../pages/errors.js';
+import { flamegraphPage } from '../pages/flamegraph.js';
+import { livePage } from '../pages/live.js';
+import { overviewPage } from '../pages/overview.js';
+import { queriesPage } from '../pages/queries.js';
+import { requestPage } from '../pages/request.js';
+import { requestsPage } from '../pages/requests.js';
+import { statusPage } from '../pages/status.js';
+import { current, linkTo } from '../state.js';
+
+/**
+ * @typedef {object} Route
+ * @property {string} path an id follows if it ends in a slash
+ * @property {import('../app.js').Page} page
+ * @property {string} [label] of its tab
+ * @property {string} [under] the path of the tab that it belongs to, if it has none
+ * @property {number} [refreshS] how often it loads again by itself
+ * @property {boolean} [showsNow] it changes even if the range is in the past
+ */
+
+/** @type {Route[]} */
+const ROUTES = [
+  { path: '', label: 'Overview', page: overviewPage, refreshS: 10 },
+  { path: 'endpoint', under: '', page: endpointPage, refreshS: 30 },
+  { path: 'queries', label: 'Queries', page: queriesPage, refreshS: 10 },
+  { path: 'errors', label: 'Errors', page: errorsPage, refreshS: 10 },
+  { path: 'requests', label: 'Requests', page: requestsPage, refreshS: 10 },
+  { path: 'requests/', under: 'requests', page: requestPage },
+  { path: 'flamegraph', label: 'Flamegraph', page: flamegraphPage, refreshS: 30 },
+  { path: 'compare', label: 'Compare', page: comparePage, refreshS: 60 },
+  { path: 'live', label: 'Live', page: livePage, refreshS: 2, showsNow: true },
+  { path: 'status', label: 'Status', page: statusPage, refreshS: 10, showsNow: true },
+];
+
+export function currentRoute() {
+  const { page, id } = current();
+  return ROUTES.find((route) => route.path === (id ? `${page}/` : page));
+}
+
+export function tabs() {
+  const routes = ROUTES.filter((route) => route.label);
+  const elements = routes.map((route) => h('a', {}, route.label));
+
+  function update() {
+    const shown = currentRoute();
+    routes.forEach(({ path }, index) => {
+      // The overview is where an endpoint is chosen.
+      elements[index].href = linkTo(path, path ? {} : { endpoint: null });
+      elements[index].ariaCurrent = path === (shown?.under ?? shown?.path) ? 'page' : null;
+    });
+  }
+
+  return { elements, update };
+}
