@@ -4,13 +4,14 @@
 #include "storage/model.h"
 
 /* "api.example:443", without credentials, path or query. `cut`: the URL went on. */
-struct text *peer_of_url(const char *url, size_t length, bool cut);
+struct text *peer_of_url(const char *bytes, size_t length, bool cut);
 
 /* From mysqlnd's "tcp://db:3306" or "unix:///run/mysqld.sock". */
 struct text *peer_of_mysql(const char *address, size_t length);
 
 /* libpq's host is a folder if the socket is a local one, and empty for its default folder. */
-struct text *peer_of_postgresql(const char *host, size_t host_length, const char *port, size_t port_length);
+struct text *peer_of_postgresql(const char *host_bytes, size_t host_length, const char *port_bytes,
+                                size_t port_length);
 
 /* From an AF_INET or AF_INET6 address. */
 struct text *peer_of_socket(int family, const void *address, uint16_t port);
@@ -22,4 +23,4 @@ bool peer_has_port(const struct text *peer, int port);
 struct text *host_of_header(const char *header, size_t length);
 
 /* The trace id in a W3C traceparent header. */
-struct text *trace_id_of_header(const char *header, size_t length);
+struct text *trace_id_of_header(const char *bytes, size_t length);

@@ -208,11 +208,14 @@ static void weigh_signs(const struct wait_signs *signs, struct wait_meaning *mea
 	bool on_socket = meaning->peer == WAIT_PEER_SOCKET;
 	bool by_engine = !built_in || matches("iterator_*", innermost->function) ||
 	                 matches(FRAME_ENGINE, innermost->function);
+	/* As handlers do that keep sessions in a server. */
+	bool polls_for_lock = built_in && matches("session_*", innermost->function) && !on_socket &&
+	                      !is_on_file(signs->syscall);
 
 	if (by_engine && on_socket && IS_ONE_OF(signs->syscall, SYS_poll, SYS_ppoll, SYS_recvfrom))
 		meaning->rows = WAIT_ROWS_MAYBE;
 
-	if (IS_ONE_OF(signs->syscall, SYS_flock, SYS_fcntl)) {
+	if (polls_for_lock || IS_ONE_OF(signs->syscall, SYS_flock, SYS_fcntl)) {
 		meaning->kind = TIME_lock;
 	} else if (on_stream && signs->has_url) {
 		meaning->kind = TIME_http;
@@ -220,10 +223,6 @@ static void weigh_signs(const struct wait_signs *signs, struct wait_meaning *mea
 	} else if ((on_stream && find_client(signs->stack, meaning)) ||
 	           (on_socket && find_port(signs->port, meaning))) {
 		return;
-	} else if (built_in && matches("session_*", innermost->function) && !on_socket &&
-	           !is_on_file(signs->syscall)) {
-		/* Handlers that keep sessions in a server poll for their lock. */
-		meaning->kind = TIME_lock;
 	} else if (on_stream || on_socket || is_on_file(signs->syscall) ||
 	           (built_in &&
 	            matches_any(file_functions, ARRAY_LENGTH(file_functions), innermost->function))) {

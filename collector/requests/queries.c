@@ -66,9 +66,10 @@ static void count_repeat(struct open_request *request, const struct run *run)
 {
 	struct repeat_key key = {query_id(run->system, run->statement), run->caller->file->id,
 	                         run->caller->line};
+	unsigned hash = key.statement ^ key.file ^ key.line;
 	struct repeat *repeat;
 
-	HASH_FIND(hh, request->repeats, &key, sizeof(key), repeat);
+	HASH_FIND_BYHASHVALUE(hh, request->repeats, &key, sizeof(key), hash, repeat);
 	if (repeat) {
 		repeat->count++;
 		repeat->total.duration_us += run->duration_us;
@@ -77,7 +78,7 @@ static void count_repeat(struct open_request *request, const struct run *run)
 		repeat->key = key;
 		repeat->total = run_copy(run);
 		repeat->count = 1;
-		HASH_ADD(hh, request->repeats, key, sizeof(key), repeat);
+		HASH_ADD_BYHASHVALUE(hh, request->repeats, key, sizeof(key), hash, repeat);
 	}
 }
 

@@ -4,4 +4,4 @@
 #include "storage/model.h"
 
 /* "fgets < App\\Cart::load /app/Cart.php": innermost first, with a file after each PHP function. */
-struct stack *written_stack(const char *frames);
+struct stack *written_stack(const char *text);
