@@ -10,6 +10,7 @@ import pytest
 
 from bench.stack import Collector, free_port, wait_until
 from bench.stack.cgroup import cpu_limit
+from bench.stack.processes import cpu_s
 from conftest import Watched
 from sources import line_of
 
@@ -104,12 +105,14 @@ def test_a_request_that_computes_is_live_with_its_stack(watch):
 
 def test_a_cpu_limit_shows_as_run_queue_time_and_not_as_slow_code(watch, limit):
     watched = watch(pool={"pm.max_children": 1})
-    limit(cpu_limit(watched.site.fpm.workers(), cores=0.2))
+    [worker] = watched.site.fpm.workers()
+    limit(cpu_limit([worker], cores=0.2))
+    earlier_s = cpu_s(worker)
 
     request = watched.detail(watched.send("/stacks/first.php?ms=200"))
 
     parts = request["time_us"]
-    assert parts["cpu"] == pytest.approx(200_000, rel=0.1)
+    assert parts["cpu"] == pytest.approx((cpu_s(worker) - earlier_s) * 1e6, rel=0.1)
     assert parts["runqueue"] > 3 * parts["cpu"]
     assert parts["cpu"] + parts["runqueue"] == pytest.approx(request["wall_us"], rel=0.02)
     profile = watched.api.stacks(kind="wall", request=request["id"])
