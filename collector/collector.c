@@ -31,6 +31,7 @@ struct collector {
 	struct tracer *tracer; /* NULL without a store */
 	struct store *store;
 	struct writer *writer;
+	struct metrics *metrics;
 	struct endpoint_namer *namer;
 	struct assembler *assembler;
 	struct link_end *link; /* NULL while there is no HTTP process */
@@ -45,6 +46,7 @@ static void collector_clear(struct collector *collector)
 	link_end_free(collector->link);
 	assembler_free(collector->assembler);
 	endpoint_namer_free(collector->namer);
+	metrics_free(collector->metrics);
 	writer_free(collector->writer);
 	store_free(collector->store);
 	tracer_free(collector->tracer);
@@ -121,6 +123,7 @@ static int set_up(struct collector *collector)
 	if (error)
 		return error;
 
+	collector->metrics = metrics_new();
 	collector->assembler = assembler_new(&(struct assembler_config){
 		.targets = collector->targets,
 		.namer = collector->namer,
@@ -191,7 +194,10 @@ static void flush(struct collector *collector)
 		each_second(collector);
 	assembler_flush_scripts(collector->assembler, collector->drained_ns, false);
 	store_losses(collector);
+	metrics_count(collector->metrics, writer_batch(collector->writer));
 	writer_flush(collector->writer);
+	if (batch_is_empty(writer_batch(collector->writer)))
+		metrics_settle(collector->metrics);
 }
 
 /* Returns when to do so again; INT64_MAX if at any wake-up will do. */
@@ -205,7 +211,7 @@ static int64_t tend_traces(struct collector *collector)
 static void serve_link(struct collector *collector)
 {
 	struct answer_sources sources = {collector->targets, collector->assembler, &collector->losses,
-	                                 collector->tracer, collector->started_ns};
+	                                 collector->tracer,  collector->metrics,   collector->started_ns};
 
 	if (link_end_serve(collector->link, &sources) < 0) {
 		log_warning("the HTTP process has ended; collecting goes on, and another will be started");

@@ -10,9 +10,13 @@
  *   status   {"pid", "uptime_s", "cpu_us", "memory_bytes", "losses": {cause: count}}, since the start
  *   live     {"requests": [{pid, service, endpoint, path, elapsed_us, state, stack}],
  *             "pools": [{service, busy, idle, queued}]}
+ *   pools    {"pools"} alone
  *
  * These take "details": {...} beside the name. A refusal is {"status": an HTTP status, "error": its words}.
  *
+ *   metrics      {first} gives {"more", "rows": [{service, endpoint or system, count, errors, duration_us,
+ *                first_bound_us, buckets, wall_us, time_us, queries, query_us}]}: sums since the start, from
+ *                row number `first` on. Each bucket's bound is twice the one before
  *   start_trace  {service, path, endpoint, mode, budget_ms, wait_s} gives {id, wait_s}
  *   trace_state  {id} gives {"state": "waiting", "expired" or null}; a done one is in the store
  *   tracing      {timeline_every, calls_every, budget_ms, slow, max_running, max_per_second} changes those

@@ -37,6 +37,17 @@ paths:
         default: &error
           $ref: "#/components/responses/Error"
 
+  /metrics:
+    get:
+      summary: Counters since the collector's start, for Prometheus; metrics.md lists them
+      responses:
+        "200":
+          description: Without a collector that answers, phpapm_collector_up is 0 and its metrics are left out.
+          content:
+            text/plain:
+              schema: {type: string}
+        default: *error
+
   /api/v1/session:
     post:
       summary: Trade the token for a cookie, as the sign-in page does

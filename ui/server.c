@@ -11,6 +11,7 @@
 #include "common/log.h"
 #include "common/memory.h"
 #include "ui/api/api.h"
+#include "ui/api/metrics.h"
 #include "ui/http/assets.h"
 #include "ui/http/daemon.h"
 #include "ui/http/guard.h"
@@ -41,6 +42,9 @@ static void serve_api(struct server *server, const struct http_request *request,
 		http_reply_header(reply, "WWW-Authenticate", "Bearer realm=\"phpapm\"");
 		http_reply_error(reply, HTTP_UNAUTHORIZED,
 		                 "the token is missing or wrong: send \"Authorization: Bearer TOKEN\"");
+	} else if (strcmp(request->path, METRICS_PATH) == 0) {
+		api_metrics(&server->api, request, reply);
+		malloc_trim(0);
 	} else if (strcmp(request->path, API_PREFIX "session") != 0) {
 		api_handle(&server->api, request, reply);
 		/* What a large answer needed would otherwise stay resident for good. */
@@ -76,7 +80,8 @@ static void handle(void *context, const struct http_request *request, struct htt
 	} else if (strcmp(request->path, "/readyz") == 0) {
 		api_readiness(&server->api, reply);
 	} else if (guard_check_site(server->guard, request, reply) == 0) {
-		if (strncmp(request->path, API_PREFIX, strlen(API_PREFIX)) == 0)
+		if (strncmp(request->path, API_PREFIX, strlen(API_PREFIX)) == 0 ||
+		    strcmp(request->path, METRICS_PATH) == 0)
 			serve_api(server, request, reply);
 		else
 			serve_page(server, request, reply);

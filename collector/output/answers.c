@@ -100,14 +100,20 @@ static void add_pool(void *list, struct text *service, const struct pool_reading
 	                                      integer_from(reading->queued, 0)));
 }
 
+static json_t *pools_json(const struct answer_sources *sources)
+{
+	json_t *pools = json_array();
+
+	pools_read(sources->targets, sources->assembler, add_pool, pools);
+	return pools;
+}
+
 static json_t *answer_live(const struct answer_sources *sources)
 {
 	struct live_list live = {.requests = json_array()};
-	json_t *pools = json_array();
 
 	assembler_each_live(sources->assembler, add_live_request, &live);
-	pools_read(sources->targets, sources->assembler, add_pool, pools);
-	return json_pack("{s:o, s:o}", "requests", live.requests, "pools", pools);
+	return json_pack("{s:o, s:o}", "requests", live.requests, "pools", pools_json(sources));
 }
 
 json_t *answer_to(const struct answer_sources *sources, const char *question, json_t *details)
@@ -121,6 +127,10 @@ json_t *answer_to(const struct answer_sources *sources, const char *question, js
 		return answer_status(sources);
 	if (strcmp(question, "live") == 0)
 		return answer_live(sources);
+	if (strcmp(question, "pools") == 0)
+		return json_pack("{s:o}", "pools", pools_json(sources));
+	if (strcmp(question, "metrics") == 0)
+		return metrics_page(sources->metrics, json_integer_value(json_object_get(details, "first")));
 	if (strcmp(question, "start_trace") == 0)
 		return answer_start_trace(sources, details);
 	if (strcmp(question, "trace_state") == 0)

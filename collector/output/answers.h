@@ -3,6 +3,7 @@
 
 #include <jansson.h>
 
+#include "collector/output/metrics.h"
 #include "collector/requests/assembler.h"
 
 struct answer_sources {
@@ -10,6 +11,7 @@ struct answer_sources {
 	struct assembler *assembler;
 	const struct losses *losses;
 	struct tracer *tracer;
+	const struct metrics *metrics;
 	int64_t started_ns;
 };
 

@@ -16,5 +16,8 @@ struct api {
 /* The request's path starts with API_PREFIX, and its sender is allowed to ask. */
 void api_handle(const struct api *api, const struct http_request *request, struct http_reply *reply);
 
+/* What this process costs: {pid, uptime_s, cpu_us, memory_bytes}. */
+json_t *api_server_status(const struct api *api);
+
 /* For /readyz. */
 void api_readiness(const struct api *api, struct http_reply *reply);

@@ -128,7 +128,7 @@ static int64_t resident_bytes(void)
 	return pages * sysconf(_SC_PAGESIZE);
 }
 
-static json_t *server_json(const struct api *api)
+json_t *api_server_status(const struct api *api)
 {
 	json_t *server = json_object();
 
@@ -202,7 +202,7 @@ int api_status(struct call *call)
 		return error;
 	members = json_pack("{s:s}", "version", PHPAPM_VERSION);
 	json_object_set_new(members, "collector", collector_json(answer, link_error));
-	json_object_set_new(members, "server", server_json(call->api));
+	json_object_set_new(members, "server", api_server_status(call->api));
 	json_object_set_new(members, "store", store_json(&usage));
 	json_object_set_new(members, "losses", live_losses ? json_incref(live_losses) : losses_json(stored));
 	json_object_set_new(members, "range_losses", losses_json(stored));

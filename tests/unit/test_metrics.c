@@ -1,0 +1,187 @@
+#include "collector/output/metrics.h"
+#include "tests/unit/store_fixture.h"
+#include "ui/formats/prometheus.h"
+
+static json_t *all_rows(const struct metrics *metrics)
+{
+	json_t *rows = json_array();
+
+	for (bool more = true; more;) {
+		json_auto_t *page = metrics_page(metrics, json_array_size(rows));
+
+		json_array_extend(rows, json_object_get(page, "rows"));
+		more = json_is_true(json_object_get(page, "more"));
+	}
+	return rows;
+}
+
+static int64_t number_in(const json_t *row, const char *field)
+{
+	return json_integer_value(json_object_get(row, field));
+}
+
+static bool is_named(const json_t *row, const char *label, const char *name)
+{
+	const char *value = json_string_value(json_object_get(row, label));
+
+	return value && (!name || strcmp(value, name) == 0);
+}
+
+/* Over the endpoints' rows. NULL matches any name. */
+static int64_t sum_of(const struct metrics *metrics, const char *service, const char *endpoint,
+                      const char *field)
+{
+	json_auto_t *rows = all_rows(metrics);
+	int64_t sum = 0;
+	json_t *row;
+	size_t i;
+
+	json_array_foreach(rows, i, row) {
+		if (is_named(row, "service", service) && is_named(row, "endpoint", endpoint))
+			sum += number_in(row, field);
+	}
+	return sum;
+}
+
+static void count_request(struct fixture *fixture, const char *service, const char *endpoint,
+                          int64_t duration_us)
+{
+	fixture_count(fixture, fixture_request(fixture, fixture_series(service, NULL, endpoint), EPOCH_US,
+	                                       duration_us));
+}
+
+static void assert_two_in_each_bucket_but_the_first(const json_t *row)
+{
+	json_t *bucket;
+	size_t i;
+
+	assert_int_equal(json_array_size(json_object_get(row, "buckets")), 14);
+	json_array_foreach(json_object_get(row, "buckets"), i, bucket)
+		assert_int_equal(json_integer_value(bucket), i ? 2 : 1);
+	assert_int_equal(number_in(row, "count"), 28);
+}
+
+static void test_a_microsecond_to_either_side_of_a_bound_falls_on_that_side(void **state)
+{
+	struct fixture *fixture = *state;
+	struct metrics *metrics = metrics_new();
+	int64_t request_us = 0;
+	int64_t query_us = 0;
+
+	for (int bound = 0; bound < 14; bound++) {
+		for (int offset = -1; offset <= 0; offset++) {
+			count_request(fixture, "shop", "GET /", (4000 << bound) + offset);
+			request_us += (4000 << bound) + offset;
+			batch_count_query(fixture->batch, EPOCH_US, fixture_series("shop", NULL, "GET /"),
+			                  fixture_text("mysql"), fixture_text("SELECT %d", bound), NULL,
+			                  (250 << bound) + offset);
+			query_us += (250 << bound) + offset;
+		}
+	}
+	metrics_count(metrics, fixture->batch);
+
+	json_auto_t *rows = all_rows(metrics);
+	const json_t *endpoint = json_array_get(rows, 0);
+	const json_t *system = json_array_get(rows, 1);
+
+	assert_int_equal(number_in(endpoint, "first_bound_us"), 4000);
+	assert_two_in_each_bucket_but_the_first(endpoint);
+	assert_in_range(number_in(endpoint, "duration_us"), request_us * 992 / 1000,
+	                request_us * 1008 / 1000);
+	assert_int_equal(number_in(endpoint, "wall_us"), request_us);
+	assert_int_equal(number_in(endpoint, "query_us"), query_us);
+	assert_int_equal(number_in(system, "first_bound_us"), 250);
+	assert_two_in_each_bucket_but_the_first(system);
+	assert_int_equal(number_in(system, "duration_us"), query_us);
+	metrics_free(metrics);
+}
+
+static void test_a_batch_that_waits_for_the_disk_is_counted_once(void **state)
+{
+	struct fixture *fixture = *state;
+	struct metrics *metrics = metrics_new();
+
+	for (int requests = 1; requests <= 9; requests++) {
+		count_request(fixture, "shop", "GET /", 100);
+		metrics_count(metrics, fixture->batch);
+		assert_int_equal(sum_of(metrics, "shop", "GET /", "count"), requests);
+		if (requests % 3 == 0) {
+			metrics_settle(metrics);
+			fixture_write(fixture);
+		}
+	}
+	metrics_free(metrics);
+}
+
+static void test_names_are_bounded_and_every_request_is_counted(void **state)
+{
+	struct fixture *fixture = *state;
+	struct metrics *metrics = metrics_new();
+
+	for (int service = 0; service < 110; service++) {
+		for (int endpoint = 0; endpoint < (service < 7 ? 250 : 2); endpoint++)
+			count_request(fixture, fixture_text("s%d", service)->chars,
+			              fixture_text("GET /%d", endpoint)->chars, 100);
+	}
+	metrics_count(metrics, fixture->batch);
+
+	json_auto_t *rows = all_rows(metrics);
+
+	assert_int_equal(json_array_size(rows), METRICS_ENDPOINTS_MAX + METRICS_SERVICES_MAX + 1);
+	assert_int_equal(sum_of(metrics, NULL, NULL, "count"), 7 * 250 + 103 * 2);
+	assert_int_equal(sum_of(metrics, "s0", METRICS_OTHER, "count"), 50);
+	assert_int_equal(sum_of(metrics, "s6", METRICS_OTHER, "count"), 250);
+	assert_int_equal(sum_of(metrics, METRICS_OTHER, METRICS_OTHER, "count"), 10 * 2);
+	metrics_free(metrics);
+}
+
+static void test_scripts_do_not_crowd_out_a_site(void **state)
+{
+	struct fixture *fixture = *state;
+	struct metrics *metrics = metrics_new();
+
+	for (int script = 0; script < 2000; script++) {
+		const char *name = fixture_text("%d.php", script)->chars;
+
+		batch_count_work(fixture->batch, EPOCH_US,
+		                 fixture_series(name, NULL, fixture_text("CLI %s", name)->chars), TIME_cpu,
+		                 7);
+	}
+	count_request(fixture, "shop", "GET /", 100);
+	metrics_count(metrics, fixture->batch);
+
+	assert_int_equal(sum_of(metrics, "shop", "GET /", "count"), 1);
+	assert_int_equal(sum_of(metrics, METRICS_OTHER, METRICS_OTHER, "wall_us"), 1900 * 7);
+	metrics_free(metrics);
+}
+
+static void test_the_text_has_escaped_labels_and_exact_seconds(void **state)
+{
+	CLEANUP(freep) char *text = NULL;
+	size_t length;
+	struct prometheus_writer writer = {.stream = open_memstream(&text, &length)};
+	struct prometheus_labels labels = {{{"a", "JOB App\\\"x\"\n"}, {"b", ""}}};
+
+	(void)state;
+	prometheus_family(&writer, "m", "histogram", "Help.");
+	prometheus_bucket(&writer, &labels, 250, 1);
+	prometheus_totals(&writer, NULL, 100 * US_PER_S, 2);
+	prometheus_seconds(&writer, NULL, 0);
+	fclose(writer.stream);
+	assert_string_equal(text, "# HELP m Help.\n# TYPE m histogram\n"
+	                          "m_bucket{a=\"JOB App\\\\\\\"x\\\"\\n\",b=\"\",le=\"0.00025\"} 1\n"
+	                          "m_bucket{le=\"+Inf\"} 2\nm_sum 100\nm_count 2\nm 0\n");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		STORE_TEST(test_a_microsecond_to_either_side_of_a_bound_falls_on_that_side),
+		STORE_TEST(test_a_batch_that_waits_for_the_disk_is_counted_once),
+		STORE_TEST(test_names_are_bounded_and_every_request_is_counted),
+		STORE_TEST(test_scripts_do_not_crowd_out_a_site),
+		cmocka_unit_test(test_the_text_has_escaped_labels_and_exact_seconds),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
