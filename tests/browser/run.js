@@ -1,8 +1,11 @@
-// node run.js WALK URL [ARGUMENT]: takes one walk in Chromium, and fails on any error in its console.
+// Takes walks in one Chromium, which is slow to start. Each line of input is [WALK, URL, ARGUMENT] in JSON.
+// Each gets a line of output: null, or why it failed. Any error in the console fails a walk.
 
 import assert from 'node:assert/strict';
 import { existsSync } from 'node:fs';
 import path from 'node:path';
+import { createInterface } from 'node:readline';
+import { inspect } from 'node:util';
 
 import { chromium } from 'playwright-core';
 
@@ -20,18 +23,30 @@ function findChromium() {
   return found;
 }
 
-const [name, baseURL, argument] = process.argv.slice(2);
-const browser = await chromium.launch({ executablePath: findChromium() });
-/** @type {string[]} */
-const problems = [];
-try {
+/**
+ * @param {import('playwright-core').Browser} browser
+ * @param {string[]} order
+ */
+async function take(browser, [name, baseURL, argument]) {
   const context = await browser.newContext({ baseURL, viewport: { width: 1280, height: 900 } });
-  const page = await context.newPage();
-  page.on('pageerror', (error) => problems.push(String(error)));
-  page.on('console', (message) => message.type() === 'error' && problems.push(message.text()));
-  page.on('request', (request) => request.url().startsWith(baseURL) || problems.push(request.url()));
-  await WALKS[name]({ page, argument, problems });
-} finally {
-  await browser.close();
+  /** @type {string[]} */
+  const problems = [];
+  try {
+    const page = await context.newPage();
+    page.on('pageerror', (error) => problems.push(String(error)));
+    page.on('console', (message) => message.type() === 'error' && problems.push(message.text()));
+    page.on('request', (request) => request.url().startsWith(baseURL) || problems.push(request.url()));
+    await WALKS[name]({ page, argument, problems });
+  } finally {
+    await context.close();
+  }
+  assert.deepEqual(problems, []);
 }
-assert.deepEqual(problems, []);
+
+// Where there is no GPU, Chromium would emulate one.
+const browser = await chromium.launch({ executablePath: findChromium(), args: ['--disable-gpu'] });
+for await (const line of createInterface({ input: process.stdin })) {
+  const failure = await take(browser, JSON.parse(line)).then(() => null, inspect);
+  console.log(JSON.stringify(failure));
+}
+await browser.close();

@@ -7,7 +7,7 @@ import sqlite3
 import pytest
 
 from bench.stack import FAULTS, Collector, start_shop
-from viewer import walk
+from viewer import browser
 
 # Enough for the overview to call an endpoint slower.
 REQUESTS_EACH = 12
@@ -59,6 +59,12 @@ def run_release(stack, mariadb, database, version, faults, minutes_ago):
 
 
 @pytest.fixture(scope="module")
+def walk():
+    with browser() as walk:
+        yield walk
+
+
+@pytest.fixture(scope="module")
 def incident(module_stack, mariadb):
     database = module_stack.folder("store") / "apm.db"
     run_release(module_stack, mariadb, database, "1.0", faults=(), minutes_ago=20)
@@ -68,7 +74,7 @@ def incident(module_stack, mariadb):
 
 
 @pytest.mark.parametrize("name", FAULTS)
-def test_three_clicks_lead_to_the_cause(incident, name):
+def test_three_clicks_lead_to_the_cause(walk, incident, name):
     fault = FAULTS[name]
     expected = {
         "endpoint": fault.endpoint,
@@ -81,9 +87,9 @@ def test_three_clicks_lead_to_the_cause(incident, name):
     walk("threeClicks", incident, json.dumps(expected))
 
 
-def test_versions_and_ranges_are_compared_across_releases(incident):
+def test_versions_and_ranges_are_compared_across_releases(walk, incident):
     walk("compare", incident)
 
 
-def test_a_range_is_chosen_by_dragging_by_keys_and_by_date(incident):
+def test_a_range_is_chosen_by_dragging_by_keys_and_by_date(walk, incident):
     walk("ranges", incident)

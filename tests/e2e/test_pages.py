@@ -2,11 +2,12 @@
 
 import os
 import signal
+import subprocess
 
 import pytest
 
 from bench.stack import Collector, wait_until
-from viewer import BROWSER_TESTS, MARKUP, TOKEN, Viewer, node, serve_files, walk, watch_markup
+from viewer import BROWSER_TESTS, MARKUP, TOKEN, Viewer, browser, serve_files, watch_markup
 
 STEPS = 16
 
@@ -18,29 +19,35 @@ for ($stack = 0; $stack < $_GET['stacks']; $stack++) { descend(12); }
 """ % (STEPS, "\n".join(f"function step{n + 1}($depth) {{ descend($depth); }}" for n in range(STEPS)))
 
 
+@pytest.fixture(scope="module")
+def walk():
+    with browser() as walk:
+        yield walk
+
+
 def test_layout_folding_and_formats():
-    node("--test", BROWSER_TESTS / "models.test.js")
+    subprocess.run(["node", "--test", BROWSER_TESTS / "models.test.js"], check=True, timeout=180)
 
 
 @pytest.mark.parametrize("name", ["ranking", "histogram", "waterfall", "findings", "flamegraph", "keyboard"])
-def test_a_walk_through_the_shop(shop, name):
+def test_a_walk_through_the_shop(walk, shop, name):
     walk(name, shop.api)
 
 
 @pytest.mark.parametrize("theme", ["light", "dark"])
-def test_every_page_fits_800_pixels_and_is_accessible(shop, theme):
+def test_every_page_fits_800_pixels_and_is_accessible(walk, shop, theme):
     walk("everyPage", shop.api, theme)
 
 
-def test_signing_in_leads_to_the_page_that_was_asked_for(shop, stack):
+def test_signing_in_leads_to_the_page_that_was_asked_for(walk, shop, stack):
     walk("signIn", stack.start(Viewer, shop.collector.database, TOKEN).api, TOKEN)
 
 
-def test_a_foreign_page_can_neither_read_nor_start_anything(shop):
+def test_a_foreign_page_can_neither_read_nor_start_anything(walk, shop):
     walk("foreignPage", shop.api, shop.site.url + "/api/stock/1")
 
 
-def test_an_empty_page_says_why(serve, stack):
+def test_an_empty_page_says_why(walk, serve, stack):
     collector = stack.start(Collector, pids=[serve().fpm.pid])
 
     walk("empty", collector.api, "PHP is being watched, but served nothing")
@@ -48,17 +55,17 @@ def test_an_empty_page_says_why(serve, stack):
     walk("empty", stack.start(Viewer, collector.database).api, "collector is attached")
 
 
-def test_markup_in_a_name_stays_text(stack, database):
+def test_markup_in_a_name_stays_text(walk, stack, database):
     walk("markup", watch_markup(stack, database).api, MARKUP)
 
 
-def test_a_stuck_request_and_a_full_pool_appear_by_themselves(watch):
+def test_a_stuck_request_and_a_full_pool_appear_by_themselves(walk, watch):
     watched = watch(pool={"pm.max_children": 1})
 
     walk("live", watched.api, f"{watched.site.url}/stuck?sleep_us=50000000")
 
 
-def test_a_degraded_target_is_flagged_now_and_in_the_past(serve, stack):
+def test_a_degraded_target_is_flagged_now_and_in_the_past(walk, serve, stack):
     site = serve()
     # A thread has four breakpoints, which two collectors use up.
     for _ in range(3):
@@ -70,7 +77,7 @@ def test_a_degraded_target_is_flagged_now_and_in_the_past(serve, stack):
     walk("degraded", stack.start(Viewer, collector.database).api, "www was degraded in this range")
 
 
-def test_a_profile_of_50000_nodes_and_then_a_loss(stack):
+def test_a_profile_of_50000_nodes_and_then_a_loss(walk, stack):
     site = serve_files(stack, {"index.php": TANGLE})
     collector = stack.start(Collector, pids=[site.fpm.pid])
     for served in range(1, 4):

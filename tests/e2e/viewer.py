@@ -1,5 +1,7 @@
 """`phpapm serve`, a browser, and a site with awkward names, for the tests of the API and of the pages."""
 
+import contextlib
+import json
 import re
 import subprocess
 
@@ -25,14 +27,18 @@ class Viewer(Service):
         self.api = Api(int(serving[1]))
 
 
-def node(*arguments):
-    result = subprocess.run(["node", *arguments], capture_output=True, text=True, timeout=180)
-    assert result.returncode == 0, result.stdout + result.stderr
-    print(result.stdout, end="")
+@contextlib.contextmanager
+def browser():
+    """Yields walk(name, api, argument), which takes a walk of tests/browser/walks in a fresh profile."""
+    command = ["node", BROWSER_TESTS / "run.js"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
 
+        def walk(name, api, argument=""):
+            print(json.dumps([name, api.url, argument]), file=process.stdin, flush=True)
+            failure = json.loads(process.stdout.readline() or '"the browser has ended"')
+            assert failure is None, failure
 
-def walk(name, api, argument=""):
-    node(BROWSER_TESTS / "run.js", name, api.url, argument)
+        yield walk
 
 
 def serve_files(stack, files, **fpm_settings):

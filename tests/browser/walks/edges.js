@@ -140,7 +140,7 @@ export async function hugeProfile({ page }) {
     };
   });
 
-  console.log(nodes.length, 'nodes:', measured);
+  console.warn(nodes.length, 'nodes:', measured);
   assert(Object.values(measured).every(({ boxes }) => boxes > 0 && boxes < nodes.length / 5));
   await page.getByText(/^[1-9][\d.]*% matched$/).waitFor();
   await page.getByRole('button', { name: 'Call tree' }).click();

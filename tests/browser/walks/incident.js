@@ -64,6 +64,11 @@ export async function threeClicks({ page, argument }) {
 /** @param {Walk} walk */
 export async function compare({ page }) {
   const changed = card(page, 'Endpoints that changed most').locator('a.name');
+  // Nothing came before this range, so its halves are compared.
+  await open(page, '?service=shop&from=-1h');
+  await page.getByRole('link', { name: 'Slower POST /checkout/{id}' }).click();
+  await card(page, 'Code that changed most').getByText('Gateway::send').waitFor();
+
   await open(page, 'compare?service=shop&from=-1h');
   await page.getByRole('link', { name: 'Compare the two halves' }).waitFor();
 

@@ -56,6 +56,21 @@ export function rangeBefore(series) {
   return { fromMs: endMs - (toMs - fromMs), toMs: endMs };
 }
 
+/**
+ * What can be compared when nothing came before a range, as after the collector's first start.
+ * @param {Timeseries} series
+ * @returns {{earlier: Range, later: Range} | null} null if all its requests are in one step
+ */
+export function halvesOf({ points, to }) {
+  const startsMs = points.filter((point) => point.count).map((point) => Date.parse(point.start));
+  const middleMs = startsMs[Math.floor(startsMs.length / 2)];
+  if (startsMs.length < 2) {
+    return null;
+  }
+  const earlier = { fromMs: startsMs[0], toMs: middleMs };
+  return { earlier, later: { fromMs: middleMs, toMs: Date.parse(to) } };
+}
+
 /** @param {Range} range */
 export function rangeParameters({ fromMs, toMs }) {
   // The API takes no time before 1970.

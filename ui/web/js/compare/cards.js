@@ -73,13 +73,14 @@ export function profileChangeCards(earlier, later, signal) {
   }
   const keyOf = keysAcrossReleases([...later.frames, ...earlier.frames]);
   const format = meanFormat(later.kind);
+  const whole = Math.max(earlier.total / earlier.request_count, later.total / later.request_count);
   const rows = changedCode(earlier, later, keyOf).slice(0, ROWS_SHOWN);
   /** @type {Column<typeof rows[number]>[]} */
   const columns = [
     { label: 'Function', class: 'wide', cell: hotLineCell },
     { label: 'Before', class: 'number', cell: (row) => format(row.before) },
     { label: 'After', class: 'number', cell: (row) => format(row.after) },
-    { label: 'Change', class: 'number', cell: (row) => changeText(row.before, row.after, format) },
+    { label: 'Change', class: 'number', cell: (row) => changeText(row.before, row.after, format, whole) },
   ];
   const unit = later.kind === 'cpu' ? 'CPU samples' : 'Time';
   const table = new Table(columns, rows, { detail: HOT_LINE_DETAIL });

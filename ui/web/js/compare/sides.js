@@ -54,9 +54,17 @@ export function sideParameters({ range, version }) {
  * @param {Range} range
  * @returns {Parameters} that make it the earlier side
  */
-export function asEarlier(range) {
+function asEarlier(range) {
   const { from, to } = rangeParameters(range);
   return { base: null, base_from: from, base_to: to };
+}
+
+/**
+ * @param {{earlier: Range, later: Range}} ranges
+ * @returns {Parameters} that compare them
+ */
+export function comparing({ earlier, later }) {
+  return { ...asEarlier(earlier), ...rangeParameters(later) };
 }
 
 /** @param {Service[]} services in the range, each version oldest first */
@@ -117,6 +125,6 @@ export async function sideCharts(earlier, later, signal) {
   return columns(...await Promise.all([
     chart('Before', earlier, asEarlier),
     // The earlier side stays where it is, or it would follow the later one.
-    chart('After', later, (chosen) => ({ ...asEarlier(earlier.range), ...rangeParameters(chosen) })),
+    chart('After', later, (chosen) => comparing({ earlier: earlier.range, later: chosen })),
   ]));
 }

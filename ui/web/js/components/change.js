@@ -8,6 +8,7 @@ import { kindLabel } from './budget.js';
 
 /** A smaller change is not coloured. */
 const NOTABLE_SHARE = 0.1;
+const NOTABLE_SHARE_OF_WHOLE = 0.01;
 
 /**
  * @param {number} before
@@ -24,9 +25,11 @@ function toneClass(before, after) {
  * @param {number} before
  * @param {number} after
  * @param {(size: number) => string} format
+ * @param {number} whole that the figure is a part of
  */
-export function changeText(before, after, format) {
-  return h('span', { class: toneClass(before, after) }, signed(after - before, format));
+export function changeText(before, after, format, whole) {
+  const matters = Math.abs(after - before) >= NOTABLE_SHARE_OF_WHOLE * whole;
+  return h('span', { class: matters ? toneClass(before, after) : 'muted' }, signed(after - before, format));
 }
 
 /**

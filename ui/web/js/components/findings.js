@@ -1,8 +1,8 @@
 // What most deserves a look, in words, each with a link to its evidence.
 
 import { h } from '../dom.js';
-import { amount, counted, duration, growth, minute, percent, shortName, shortPlace } from '../format.js';
-import { linkTo, linkToEndpoint, parameter, remember } from '../state.js';
+import { amount, counted, duration, growth, minute, percent, place, shortName, shortPlace } from '../format.js';
+import { linkTo, parameter, remember } from '../state.js';
 import { meanUs } from './change.js';
 import { sql } from './code.js';
 import { badge, muted } from './parts.js';
@@ -31,15 +31,18 @@ function item(kind, href, what, where, cost) {
   return h('li', {}, h('a', { class: 'name', href }, kind, subject, h('span', { class: 'number' }, cost)));
 }
 
-/** @param {EndpointChange[]} changes */
-export function slowerItems(changes) {
+/**
+ * @param {EndpointChange[]} changes
+ * @param {import('../state.js').Parameters} [sides] if the range is not compared with the period before
+ */
+export function slowerItems(changes, sides) {
   const slower = changes.filter(({ before, after, addedUs }) =>
     Math.min(before.count, after.count) >= SLOWER.requestsMin
     && addedUs >= SLOWER.addedUsMin
     && meanUs(after) >= SLOWER.factorMin * meanUs(before));
   return slower.map(({ before, after, cause }) => item(
     badge('Slower', 'bad'),
-    linkTo('compare', { service: after.service, endpoint: after.name }),
+    linkTo('compare', { service: after.service, endpoint: after.name, ...sides }),
     [h('strong', {}, after.name), ` takes ${duration(meanUs(after))}, up from ${duration(meanUs(before))}`],
     cause ? `mostly in ${cause}` : '',
     growth(meanUs(before), meanUs(after)),
@@ -62,21 +65,36 @@ export function errorId(group) {
   return `${group.class} ${shortPlace(group)}`;
 }
 
-/** @param {Finding[]} findings */
+/** @param {Finding[]} group of one statement from one place, in any number of endpoints */
+function repeatItem(group) {
+  const [first] = group;
+  const { kind, service, query, text } = first;
+  const sum = (/** @type {(finding: Finding) => number} */ figure) =>
+    group.reduce((total, finding) => total + figure(finding), 0);
+  const requestCount = sum((finding) => finding.request_count);
+  const repeats = sum((finding) => finding.per_request * finding.request_count) / requestCount;
+  const endpoint = group.length === 1 ? first.endpoint : null;
+  return item(
+    badge(kind === 'n_plus_one' ? 'N+1' : kind, 'warn'),
+    linkTo('queries', { service, endpoint, query, open: query }),
+    [h('strong', {}, `${amount(repeats)}× `), text && sql(text, '')],
+    [shortPlace(first), endpoint ?? counted(group.length, 'endpoint')].filter(Boolean).join(' · '),
+    `${duration(sum((finding) => finding.total_us) / requestCount)} a request`,
+  );
+}
+
+/**
+ * A loop in shared code is one thing to mend, however many endpoints run it.
+ * @param {Finding[]} findings by total time
+ */
 export function repeatItems(findings) {
-  return findings.map((finding) => {
-    const { kind, service, endpoint, query, text } = finding;
-    const href = query
-      ? linkTo('queries', { service, endpoint, query, open: query })
-      : linkToEndpoint(service, endpoint);
-    return item(
-      badge(kind === 'n_plus_one' ? 'N+1' : kind, 'warn'),
-      href,
-      [h('strong', {}, `${amount(finding.per_request)}× `), text && sql(text, '')],
-      [shortPlace(finding), endpoint].filter(Boolean).join(' · '),
-      `${duration(finding.total_us / finding.request_count)} a request`,
-    );
-  });
+  /** @type {Map<string, Finding[]>} */
+  const groups = new Map();
+  for (const finding of findings) {
+    const key = [finding.kind, finding.service, finding.query, place(finding)].join('\n');
+    groups.set(key, [...groups.get(key) ?? [], finding]);
+  }
+  return [...groups.values()].map(repeatItem);
 }
 
 /** @param {PoolHistory[]} pools */

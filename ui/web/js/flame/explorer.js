@@ -2,13 +2,14 @@
 // "function", "side" and "search".
 
 import { card, searchBox } from '../components/parts.js';
-import { h } from '../dom.js';
+import { h, styled } from '../dom.js';
 import { parameter, remember } from '../state.js';
 import { isDark } from '../theme.js';
 import { CallTree, heaviestFirst } from './call-tree.js';
 import { FlameCanvas } from './canvas.js';
 import { callersPanel, describeNode, functionTable } from './functions.js';
 import { layOut } from './layout.js';
+import { ROW_PX } from './paint.js';
 import { search } from './tree.js';
 
 /** @import {Child} from '../dom.js' */
@@ -95,10 +96,11 @@ export class Explorer {
     });
     const choice = h('div', { class: 'segments', role: 'group', 'aria-label': 'View' }, ...this.#sideButtons);
     const side = h('div', { class: 'side' }, choice, this.#sideBody);
+    const wantedPx = ROW_PX * this.#tree.nodes.reduce((most, node) => Math.max(most, node.depth + 1), 0);
     return card(
       title,
       [this.#matched, input, ...tools, this.#reset],
-      h('div', { class: 'explorer' }, this.#graph.element, side),
+      styled(h('div', { class: 'explorer' }, this.#graph.element, side), { '--wanted': `${wantedPx}px` }),
       h('div', { class: 'card-footer toolbar' }, this.#lens.legend(), ...footer),
     );
   }

@@ -90,7 +90,8 @@ export function sidesOf(weights, which) {
 export function changeLens(kind, whole) {
   const format = meanFormat(kind);
   const wholeSides = sidesOf(whole, 'total');
-  const striking = STRIKING_SHARE * Math.max(...wholeSides);
+  const larger = Math.max(...wholeSides);
+  const text = (/** @type {[number, number]} */ sides) => changeText(...sides, format, larger);
 
   /**
    * @param {string} label
@@ -99,19 +100,19 @@ export function changeLens(kind, whole) {
    */
   function column(label, which) {
     const change = (/** @type {Weights} */ weights) => weights[which] - 2 * weights[`${which}Before`];
-    return figureColumn(label, change, (_, weights) => changeText(...sidesOf(weights, which), format));
+    return figureColumn(label, change, (_, weights) => text(sidesOf(weights, which)));
   }
 
   /** @param {[number, number]} sides */
   function both([before, after]) {
-    return h('span', {}, `${format(before)} → ${format(after)} `, changeText(before, after, format));
+    return h('span', {}, `${format(before)} → ${format(after)} `, text([before, after]));
   }
 
   /** @type {Lens['colour']} */
   function colour(node, dark) {
     const [before, after] = sidesOf(node, 'total');
     const relative = (after - before) / Math.max(before, after);
-    const matters = Math.min(Math.abs(after - before) / striking, 1);
+    const matters = Math.min(Math.abs(after - before) / (STRIKING_SHARE * larger), 1);
     return changeColour(Math.sign(relative) * Math.sqrt(Math.abs(relative) * matters), dark);
   }
 

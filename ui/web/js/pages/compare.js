@@ -1,32 +1,24 @@
 import { get } from '../api.js';
 import { endpointChangesCard, profileChangeCards } from '../compare/cards.js';
-import { asEarlier, basePicker, earlierSide, sideCharts, sideParameters } from '../compare/sides.js';
+import { basePicker, comparing, earlierSide, sideCharts, sideParameters } from '../compare/sides.js';
 import { endpointChanges } from '../components/change.js';
 import { emptyState, explainEmpty } from '../components/empty.js';
 import { columns, heading, muted } from '../components/parts.js';
 import { h } from '../dom.js';
 import { profileParameters } from '../flame/cards.js';
-import { rangeOf, rangeParameters } from '../range.js';
+import { halvesOf, rangeOf } from '../range.js';
 import { linkHere, parameter } from '../state.js';
 
 /** @import {Timeseries} from '../types.js' */
 
-/**
- * A collector that has just started has nothing before the range, but can split what it has.
- * @param {Timeseries} series
- */
-function nothingBefore({ points, to }) {
-  const startsMs = points.filter((point) => point.count).map((point) => Date.parse(point.start));
-  const middleMs = startsMs[Math.floor(startsMs.length / 2)];
-  const halves = {
-    ...asEarlier({ fromMs: startsMs[0], toMs: middleMs }),
-    ...rangeParameters({ fromMs: middleMs, toMs: Date.parse(to) }),
-    base_version: null,
-  };
+/** @param {Timeseries} series */
+function nothingBefore(series) {
+  const halves = halvesOf(series);
+  const href = halves && linkHere({ ...comparing(halves), base_version: null });
   return emptyState(
     'No requests on the earlier side',
     'Drag across the first chart to choose a range that has some. ',
-    startsMs.length > 1 && h('a', { href: linkHere(halves) }, 'Compare the two halves of what there is'),
+    href && h('a', { href }, 'Compare the two halves of what there is'),
   );
 }
 

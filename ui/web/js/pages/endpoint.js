@@ -9,8 +9,8 @@ import { h } from '../dom.js';
 import { hotLinesCard, profileCard, profileParameters } from '../flame/cards.js';
 import { amount, counted, duration } from '../format.js';
 import { linkTo, parameter, parametersNamed } from '../state.js';
-import { loadSummary } from './overview.js';
 import { statementCell } from './queries.js';
+import { loadSummary } from './summary.js';
 
 /** @import {Column} from '../components/table.js' */
 /** @import {Answers, Query} from '../types.js' */

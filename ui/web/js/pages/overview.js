@@ -1,17 +1,13 @@
-import { get } from '../api.js';
 import { requestCharts } from '../charts/series.js';
 import { budgetBar, budgetLegend } from '../components/budget.js';
-import { endpointChanges, growthText, meanUs } from '../components/change.js';
+import { growthText, meanUs } from '../components/change.js';
 import { explainEmpty } from '../components/empty.js';
-import {
-  errorItems, findingsCard, repeatItems, saturationItems, slowerItems, starvationItems,
-} from '../components/findings.js';
 import { card, cardNote, heading, line, muted } from '../components/parts.js';
 import { Table, figureColumn, numberColumn } from '../components/table.js';
 import { h } from '../dom.js';
 import { UNKNOWN, count, counted, duration, percent } from '../format.js';
-import { rangeBefore, rangeParameters } from '../range.js';
 import { linkTo, linkToEndpoint } from '../state.js';
+import { loadSummary } from './summary.js';
 
 /** @import {EndpointChange} from '../components/change.js' */
 /** @import {Column} from '../components/table.js' */
@@ -82,30 +78,6 @@ function columns(endpoints, changes) {
     numberColumn('Max', 'max_us', duration, 'optional'),
     ...(changes.length ? [changeColumn(changes)] : []),
   ];
-}
-
-/**
- * What the overview and an endpoint's page both begin with.
- * @param {AbortSignal} signal
- */
-export async function loadSummary(signal) {
-  const timeseries = get('timeseries', signal);
-  const [series, ranking, earlier, { findings }, { errors }, { pools }] = await Promise.all([
-    timeseries,
-    get('endpoints', signal),
-    timeseries.then((answer) => get('endpoints', signal, rangeParameters(rangeBefore(answer)))),
-    get('findings', signal),
-    get('errors', signal),
-    get('pools', signal),
-  ]);
-  const changes = endpointChanges(earlier.endpoints, ranking.endpoints);
-  const findingsOnTop = findingsCard(slowerItems(changes), [
-    saturationItems(pools),
-    errorItems(errors),
-    repeatItems(findings),
-    starvationItems(series.summary),
-  ]);
-  return { series, ranking, changes, findingsOnTop };
 }
 
 /** @type {import('../app.js').Page} */

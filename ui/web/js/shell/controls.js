@@ -28,7 +28,8 @@ function updateRange(select) {
   if (!parameter('to') && RANGES.some(([value]) => value === from)) {
     setChoices(select, RANGES, from);
   } else {
-    const label = parameter('to') ? describeRange(shownRange()) : `${from} to now`;
+    const isRelative = from.startsWith('-') && !parameter('to');
+    const label = isRelative ? `Last ${from.slice(1)}` : describeRange(shownRange());
     setChoices(select, [['custom', label], ...RANGES], 'custom');
   }
 }

@@ -1,0 +1,52 @@
+// What the overview and an endpoint's page both begin with.
+
+import { get } from '../api.js';
+import { comparing } from '../compare/sides.js';
+import { endpointChanges } from '../components/change.js';
+import {
+  errorItems, findingsCard, repeatItems, saturationItems, slowerItems, starvationItems,
+} from '../components/findings.js';
+import { halvesOf, rangeBefore, rangeParameters } from '../range.js';
+
+/**
+ * @param {import('../range.js').Range} range
+ * @param {AbortSignal} signal
+ */
+async function endpointsIn(range, signal) {
+  return (await get('endpoints', signal, rangeParameters(range))).endpoints;
+}
+
+/**
+ * @param {import('../types.js').Timeseries} series
+ * @param {AbortSignal} signal
+ */
+async function slowerWithin(series, signal) {
+  const halves = halvesOf(series);
+  if (!halves) {
+    return [];
+  }
+  const sides = await Promise.all([endpointsIn(halves.earlier, signal), endpointsIn(halves.later, signal)]);
+  return slowerItems(endpointChanges(...sides), comparing(halves));
+}
+
+/** @param {AbortSignal} signal */
+export async function loadSummary(signal) {
+  const timeseries = get('timeseries', signal);
+  const [series, ranking, earlier, { findings }, { errors }, { pools }] = await Promise.all([
+    timeseries,
+    get('endpoints', signal),
+    timeseries.then((answer) => endpointsIn(rangeBefore(answer), signal)),
+    get('findings', signal),
+    get('errors', signal),
+    get('pools', signal),
+  ]);
+  const changes = endpointChanges(earlier, ranking.endpoints);
+  const slower = earlier.length ? slowerItems(changes) : await slowerWithin(series, signal);
+  const findingsOnTop = findingsCard(slower, [
+    saturationItems(pools),
+    errorItems(errors),
+    repeatItems(findings),
+    starvationItems(series.summary),
+  ]);
+  return { series, ranking, changes, findingsOnTop };
+}
