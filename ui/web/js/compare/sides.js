@@ -69,7 +69,10 @@ export function comparing({ earlier, later }) {
 
 /** @param {Service[]} services in the range, each version oldest first */
 export function basePicker(services) {
-  const versions = [...new Set(services.flatMap((row) => row.version ?? []))];
+  const versioned = services.filter((row) => row.version);
+  // The versions of different services have nothing to do with each other.
+  const isOneService = versioned.every((row) => row.name === versioned[0].name);
+  const versions = isOneService ? versioned.map((row) => String(row.version)) : [];
   const select = picker('Compare with', (value) => {
     if (!value.startsWith('version ')) {
       return { ...NO_BASE, base: value };

@@ -84,7 +84,7 @@ export function profileCard(profile, signal) {
 
 /** @param {HotLine} line */
 export function hotLineCell({ frame, weight, leaf, leafWeight }) {
-  if (frame.function in MEANINGS) {
+  if (Object.hasOwn(MEANINGS, frame.function)) {
     return twoLines(h('code', {}, frame.function), MEANINGS[frame.function]);
   }
   return frameLines(frame, leaf !== frame.function && `${percent(leafWeight, weight)} in ${shortName(leaf)}`);

@@ -71,6 +71,7 @@ export async function livePage(signal) {
   const pools = (live?.pools ?? []).sort((a, b) => (a.service < b.service ? -1 : 1)).slice(0, POOLS_SHOWN);
   return {
     title: 'Live',
+    lossy: history.lossy,
     content: [
       pools.length > 0 && tiles(...pools.map(poolTile)),
       // Above the list, whose length changes with every refresh.
