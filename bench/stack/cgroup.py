@@ -8,7 +8,7 @@ from typing import Iterator, Mapping, Sequence
 from .service import StackError
 
 ROOT = Path("/sys/fs/cgroup")
-PERIOD_US = 20_000
+PERIOD_US = 100_000
 
 
 class NoCgroups(StackError):

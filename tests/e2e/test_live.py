@@ -106,7 +106,8 @@ def test_a_request_that_computes_is_live_with_its_stack(watch):
 def test_a_cpu_limit_shows_as_run_queue_time_and_not_as_slow_code(watch, limit):
     watched = watch(pool={"pm.max_children": 1})
     [worker] = watched.site.fpm.workers()
-    limit(cpu_limit([worker], cores=0.2))
+    watched.detail(watched.send("/stacks/first.php?ms=1"))  # A new worker has work outside its request.
+    limit(cpu_limit([worker], cores=0.15))
     earlier_s = cpu_s(worker)
 
     request = watched.detail(watched.send("/stacks/first.php?ms=200"))
