@@ -24,7 +24,7 @@ PROGRAMS := $(BUILD)/phpapm
 # Each part adds its own rules, and may add to PROGRAMS and LIBRARIES.
 include $(sort $(wildcard mk/*.mk))
 
-.PHONY: all install uninstall clean
+.PHONY: all install install-programs uninstall clean
 all: $(PROGRAMS)
 
 $(BUILD)/obj/%.o: %.c | build-packages
@@ -38,7 +38,9 @@ $(BUILD)/libphpapm.a: $(SOURCES:%.c=$(BUILD)/obj/%.o)
 $(BUILD)/phpapm: $(BUILD)/obj/cli/main.o $(BUILD)/libphpapm.a
 	$(LINK)
 
-install: all
+install: install-programs
+
+install-programs: all
 	install -D -m 755 -t '$(DESTDIR)$(PREFIX)/bin' $(PROGRAMS)
 
 uninstall:

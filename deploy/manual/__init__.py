@@ -1,0 +1,1 @@
+"""Makes man pages and shell completion from the programs' --help."""
