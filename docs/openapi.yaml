@@ -333,6 +333,67 @@ paths:
                   pools: {type: array, items: {$ref: "#/components/schemas/LivePool"}}
         default: *error
 
+  /api/v1/traces:
+    post:
+      summary: Trace the next matching request; traces.md explains the modes
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                service: {type: string}
+                path: {type: string, description: A prefix.}
+                endpoint: {type: string}
+                mode: {enum: [timeline, calls], default: timeline}
+                budget_ms: {type: number, description: The most that the trace may add to the request.}
+                wait_s: {type: number, default: 60, maximum: 3600, description: When it expires.}
+      responses:
+        "200":
+          description: The next matching request that starts will be traced.
+          content:
+            application/json:
+              schema: {type: object, required: [id, wait_s], properties: {id: *id, wait_s: {type: number}}}
+        default: *error
+
+  /api/v1/traces/{id}:
+    get:
+      summary: One deep trace
+      parameters:
+        - {name: id, in: path, required: true, description: Also the traced request's id., schema: *id}
+        - {name: format, in: query, schema: {enum: [json, slices, chrome], default: json}}
+      responses:
+        "200":
+          description: Until it is done, a format other than json gives 409.
+          content:
+            application/json:
+              schema:
+                anyOf:
+                  - {$ref: "#/components/schemas/Trace"}
+                  - type: object
+                    description: "slices: the flame chart, in columns of one length."
+                    required: [functions, kinds, start_ns, duration_ns, self_ns, function, depth, kind]
+                  - {type: object, required: [traceEvents], description: Chrome's trace event format.}
+        default: *error
+
+  /api/v1/tracing:
+    get:
+      summary: What starts traces by itself, and how many are under way
+      responses: &tracing
+        "200":
+          description: The settings now in force.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Tracing"}
+        default: *error
+    post:
+      summary: Change those settings until the collector ends
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/TraceTriggers"}
+      responses: *tracing
+
   /api/v1/status:
     get:
       summary: What phpapm costs, and what it has lost
@@ -446,6 +507,7 @@ components:
         state: {enum: [ok, degraded, unsupported]}
         reason: {type: [string, "null"], description: Why the state is not ok.}
         request_probes: {type: [string, "null"], description: What traps a request's start and end.}
+        request_timing: {type: boolean, description: "False for command-line PHP, which has no requests."}
 
     Service:
       type: object
@@ -511,6 +573,7 @@ components:
             file: *maybe-text
             line: *maybe-positive
             stack: &stack {$ref: "#/components/schemas/Stack"}
+        trace: {$ref: "#/components/schemas/TraceSummary", description: Null unless it was traced deeply.}
 
     RequestDetail:
       $ref: "#/components/schemas/Request"
@@ -679,6 +742,80 @@ components:
         busy: *amount
         idle: *amount
         queued: {type: [integer, "null"], description: Connections that wait for a worker.}
+
+    TraceSummary:
+      type: [object, "null"]
+      required: [id, complete]
+      properties:
+        id: *id
+        mode: {enum: [timeline, calls]}
+        trigger: *text
+        complete: {type: [boolean, "null"]}
+        shortfall: {type: [string, "null"], description: Why it is not complete.}
+        from_us: {type: integer, description: "When tracing began, from the request's start."}
+        exact_from_us: {type: [integer, "null"], description: Calls are exact from here to exact_until_us.}
+        exact_until_us: *maybe-amount
+        samples: *amount
+        budget_us: *maybe-amount
+        added_us: {type: [integer, "null"], description: What tracing calls added to the request.}
+        hits: *maybe-amount
+        hits_allowed: *maybe-amount
+        stray_hits: *maybe-amount
+
+    TraceSum:
+      type: [object, "null"]
+      required: [name, calls, self_us, total_us]
+      properties:
+        name: *text
+        calls: {type: [integer, "null"], description: Null if it was only sampled.}
+        self_us: *amount
+        total_us: *amount
+
+    TraceNode:
+      $ref: "#/components/schemas/TraceSum"
+      required: [function, children]
+      properties:
+        function: {type: [integer, "null"], description: An index in functions; null for the root.}
+        children: {type: array, items: {$ref: "#/components/schemas/TraceNode"}}
+
+    Trace:
+      $ref: "#/components/schemas/TraceSummary"
+      required: [state, request_id, functions, tree]
+      properties:
+        state: {enum: [waiting, done, expired]}
+        request_id: *maybe-text
+        service: *text
+        endpoint: *text
+        wall_us: *amount
+        functions:
+          description: By self time.
+          type: array
+          items:
+            $ref: "#/components/schemas/TraceSum"
+            properties: {file: *maybe-text, line: *maybe-positive}
+        tree: {$ref: "#/components/schemas/TraceNode"}
+        truncated: {type: boolean, description: The tree was cut.}
+
+    TraceTriggers:
+      type: object
+      properties:
+        timeline_every: *amount
+        calls_every: *amount
+        budget_ms: {type: number}
+        slow: {type: boolean}
+        max_running: *amount
+        max_per_second: *amount
+
+    Tracing:
+      $ref: "#/components/schemas/TraceTriggers"
+      required: [max_budget_ms, calls_unavailable, running, waiting, capped, stray_hits]
+      properties:
+        max_budget_ms: {type: number}
+        calls_unavailable: {type: [string, "null"], description: Why calls cannot be traced on this host.}
+        running: *amount
+        waiting: *amount
+        capped: *amount
+        stray_hits: *amount
 
     Cost:
       type: object

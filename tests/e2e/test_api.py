@@ -50,10 +50,11 @@ def undocumented(value, schema):
     return set(value.keys() - known).union(*nested)
 
 
-def checked(response, path, status=200):
+def checked(response, path, status=200, method=None):
     """The body, once the answer has proved to be as documented."""
     assert response.status == status, response.text
-    [operation] = OPENAPI["paths"][path].values()
+    operations = OPENAPI["paths"][path]
+    operation = operations[method or next(iter(operations))]
     documented = resolve(operation["responses"].get(str(status)) or operation["responses"]["default"])
     media_type = response.headers.get_content_type()
     schema = documented["content"][media_type]["schema"]
@@ -79,9 +80,31 @@ def probe(api, path, status=200):
 def test_every_documented_route_answers(shop):
     [request] = rows(shop.api, "requests", endpoint=ORDERS, limit=1)
 
+    waiting = fetch(shop.api.port, "/api/v1/traces", "POST").json()
+
     for path, operations in OPENAPI["paths"].items():
-        [method] = operations
-        checked(fetch(shop.api.port, path.format(id=request["id"]), method.upper()), path)
+        url = path.format(id=(waiting if "traces" in path else request)["id"])
+        for method in operations:
+            checked(fetch(shop.api.port, url, method.upper()), path, method=method)
+
+
+def test_every_route_is_documented():
+    routes = re.findall(r'{"(GET|POST)", "([^"]+)"', (REPOSITORY / "ui" / "api" / "routes.c").read_text())
+
+    assert routes
+    for method, route in routes:
+        assert method.lower() in OPENAPI["paths"]["/api/v1/" + route.replace("/", "/{id}")]
+
+
+def test_a_finished_trace_is_as_documented(watch):
+    watched = watch()
+    started = fetch(watched.api.port, "/api/v1/traces", "POST").json()
+
+    watched.site.get("/traced?sleep_us=5000")
+
+    watched.api.wait_for_rows("requests")
+    assert ask(watched.api, f"traces/{started['id']}")["state"] == "done"
+    assert rows(watched.api, "requests")[0]["trace"]["id"] == started["id"]
 
 
 def test_the_routes_agree_on_the_counts(shop):

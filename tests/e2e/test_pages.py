@@ -59,6 +59,16 @@ def test_markup_in_a_name_stays_text(walk, stack, database):
     walk("markup", watch_markup(stack, database).api, MARKUP)
 
 
+def test_a_pasted_traceparent_finds_its_request(walk, watch):
+    watched = watch()
+    traceparent = "00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01"
+    watched.site.get("/traced", {"traceparent": traceparent})
+    watched.site.get("/other")
+    watched.api.wait_for_requests(2)
+
+    walk("traceId", watched.api, traceparent)
+
+
 def test_a_stuck_request_and_a_full_pool_appear_by_themselves(walk, watch):
     watched = watch(pool={"pm.max_children": 1})
 

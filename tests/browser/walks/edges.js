@@ -147,6 +147,16 @@ export async function hugeProfile({ page }) {
   assert(await page.locator('main *').count() < 2000);
 }
 
+/** @param {Walk} walk its argument is the traceparent of one request of two, to /traced */
+export async function traceId({ page, argument }) {
+  const input = page.getByRole('searchbox', { name: 'Find a trace id' });
+  await open(page, 'requests');
+  await input.fill(argument);
+  await input.press('Enter');
+  await page.getByRole('heading', { name: '1 request', exact: true }).waitFor();
+  assert.deepEqual(await page.locator('a.name').allTextContents(), ['GET /traced']);
+}
+
 /** @param {Walk} walk its argument is the URL of a script that sleeps in a pool of one worker */
 export async function live({ page, argument }) {
   await open(page, 'live');

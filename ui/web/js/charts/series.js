@@ -88,8 +88,8 @@ function budgetChart(series, signal) {
     series.points.some((point) => point.time_us && point.time_us[kind] > KIND_SHARE_MIN * point.total_us);
   const kinds = Object.keys(series.summary.time_us ?? {}).filter(matters);
   const lines = (kinds.length ? kinds : ['cpu']).map((kind) =>
-    lineOf(series, kindLabel(kind), kindColour(kind), ({ time_us, timed_count }) =>
-      time_us && time_us[kind] / timed_count));
+    lineOf(series, kindLabel(kind), kindColour(kind), ({ time_us, timed_count, count }) =>
+      (time_us && count ? time_us[kind] / timed_count : null)));
   const steps = stepsOf(series);
   const title = 'Time per request';
   return timeChart({ title, class: 'budget', steps, lines, format: duration, stacked: true }, signal);

@@ -1,7 +1,9 @@
 // What most deserves a look, in words, each with a link to its evidence.
 
 import { h } from '../dom.js';
-import { amount, counted, duration, growth, minute, percent, place, shortName, shortPlace } from '../format.js';
+import {
+  amount, counted, duration, growth, minute, percent, place, shortName, shortPlace,
+} from '../format.js';
 import { linkTo, parameter, remember } from '../state.js';
 import { meanUs } from './change.js';
 import { sql } from './code.js';

@@ -73,7 +73,9 @@ export function profileCard(profile, signal) {
     return card('Flamegraph', [kindChoice()], cardNote(NO_SAMPLES));
   }
   const tree = buildTree([{ profile }]);
-  const title = `${weightText(profile.kind, profile.total)} in ${counted(profile.request_count, 'request')}`;
+  // Command-line PHP has a profile, but no requests.
+  const requests = profile.request_count ? ` in ${counted(profile.request_count, 'request')}` : '';
+  const title = weightText(profile.kind, profile.total) + requests;
   const element = new Explorer(tree, profileLens(profile.kind, tree.root), signal)
     .card(title, [kindChoice()], ...downloads());
   if (profile.truncated) {

@@ -34,12 +34,13 @@ function seeAll(page, parameters) {
 function queriesCard({ queries }, requestCount) {
   const link = (/** @type {Query} */ row) =>
     h('a', { class: 'name', href: linkTo('queries', { query: row.id, open: row.id }) }, statementCell(row));
-  const each = (/** @type {number} */ sum) => (requestCount ? sum / requestCount : null);
+  // Command-line PHP has no requests to divide by.
+  const each = (/** @type {number} */ sum) => sum / (requestCount || 1);
   /** @type {Column<Query>[]} */
   const queryColumns = [
     { label: 'Statement', class: 'wide', cell: link },
     figureColumn('Calls', (row) => each(row.count), (mean) => `${amount(mean)}×`),
-    figureColumn('Per request', (row) => each(row.total_us), duration),
+    figureColumn(requestCount ? 'Per request' : 'Total', (row) => each(row.total_us), duration),
   ];
   const body = queries.length ? new Table(queryColumns, queries).element : cardNote('It ran no SQL.');
   return card('Queries', [seeAll('queries')], body);
@@ -92,7 +93,7 @@ export async function endpointPage(signal) {
   const distribution = card(
     'Distribution of response times',
     [muted('Click or drag to list those requests')],
-    buckets.length ? histogram(buckets, summary) : cardNote('No request has ended yet.'),
+    buckets.length ? histogram(buckets, summary) : cardNote('Command-line PHP has no requests to time.'),
   );
   return {
     title,

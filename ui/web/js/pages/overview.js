@@ -18,7 +18,7 @@ const ROWS_SHOWN = 200;
 /** @param {Endpoint} row */
 function errorsCell(row) {
   if (!row.errors) {
-    return muted('0%');
+    return muted(percent(0, row.count));
   }
   const href = linkTo('errors', { service: row.service, endpoint: row.name });
   return h('a', { class: 'bad', href, title: counted(row.errors, 'error') }, percent(row.errors, row.count));
