@@ -55,6 +55,11 @@ static const char *set_no_auth(struct options *options, char *value)
 	return set_switch(&options->no_auth, value);
 }
 
+static const char *set_json(struct options *options, char *value)
+{
+	return set_switch(&options->json, value);
+}
+
 static const char *add_allowed_host(struct options *options, char *value)
 {
 	*ARRAY_APPEND(options->allowed_hosts, options->allowed_host_count) = value;
@@ -261,10 +266,11 @@ const struct flag flags[] = {
 	{"no-auth", NULL, NULL, BOTH, false, set_no_auth, "Serve beyond loopback without a token"},
 	{"allow-host", "NAME", NULL, BOTH, true, add_allowed_host,
          "Also answer to this name, as behind a proxy"},
-	{"pid", "PID", NULL, WATCHING, true, add_pid, "Watch only this process and its descendants"},
+	{"pid", "PID", NULL, WATCHING | COMMAND_DOCTOR, true, add_pid,
+         "Watch only this process and its descendants"},
 	{"hz", "N", "99", WATCHING, false, set_hz, "CPU samples a second"},
 	{"request-probes", "MODE", "auto", WATCHING, false, set_request_probes, "auto, uprobe or breakpoint"},
-	{"layouts", "DIR", NULL, WATCHING, false, set_layouts,
+	{"layouts", "DIR", NULL, WATCHING | COMMAND_DOCTOR, false, set_layouts,
          "More of gen_offsets' layouts (default " LAYOUT_FOLDER ")"},
 	{"retention", "TIME", "7d", COMMAND_RUN, false, set_retention, "How long data is kept"},
 	{"max-db-size", "SIZE", "1G", COMMAND_RUN, false, set_max_db_size,
@@ -293,6 +299,7 @@ const struct flag flags[] = {
          "svg, folded, pprof, speedscope or json; by default as FILE ends"},
 	{"kind", "KIND", "cpu", COMMAND_RECORD, false, set_kind, "cpu, or wall to show waiting too"},
 	{"duration", "TIME", NULL, COMMAND_RECORD, false, set_duration, "Stop after this long"},
+	{"json", NULL, NULL, COMMAND_DOCTOR, false, set_json, "Print the report as JSON"},
 	{"listen-fd", "FD", NULL, COMMAND_SERVE, false, set_listen_fd, NULL},
 	{"link-fd", "FD", NULL, COMMAND_SERVE, false, set_link_fd, NULL},
 };

@@ -18,6 +18,8 @@ static const struct subcommand {
 	{"record", COMMAND_RECORD, command_record, "[FLAGS] (--pid PID | -- COMMAND...)",
          "Write one profile of a command or a process to a file (needs root)"},
 	{"trace", 0, NULL, "[FLAGS]", "Trace the next matching request, and print its call tree"},
+	{"doctor", COMMAND_DOCTOR, command_doctor, "[FLAGS]",
+         "Say what works on this machine and for each PHP, and how to mend the rest"},
 	{"top", 0, NULL, "[FLAGS]", "Show endpoints, functions, queries and live requests in the terminal"},
 };
 

@@ -162,6 +162,8 @@ int options_parse(enum command command, int count, char **arguments, struct opti
 	}
 	if (error)
 		return error;
+	if (command == COMMAND_DOCTOR)
+		return 0;
 	return command == COMMAND_RECORD ? settle_recording(ret) : check_access(ret);
 }
 

@@ -12,6 +12,7 @@ enum command {
 	COMMAND_RUN = 1,
 	COMMAND_SERVE = 2,
 	COMMAND_RECORD = 4,
+	COMMAND_DOCTOR = 8,
 };
 
 struct record_options {
@@ -33,6 +34,7 @@ struct options {
 	/* `run` passes these descriptors to its `serve`; else they are -1. */
 	int listen_fd;
 	int link_fd;
+	bool json;
 	bool help;
 
 	char **owned; /* values that the fields above point into */

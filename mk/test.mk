@@ -11,9 +11,6 @@ test:
 test-e2e: all node_modules/.package-lock.json
 	PHPAPM_BUILD='$(BUILD)' $(PYTHON) -m pytest tests/e2e $(PYTEST_FLAGS)
 
-# Downloads and builds that tests need. They outlive `make clean` if this names a folder outside the build.
-PHPAPM_CACHE ?= $(BUILD)/cache
-
 # The Debian releases whose kernels to boot. Bullseye has Linux 5.10, the oldest that phpapm supports.
 GUEST_KERNELS ?= bullseye
 

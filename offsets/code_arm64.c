@@ -62,11 +62,6 @@ static bool is_checked_return(uint32_t instruction)
 	return (instruction & 0xfffffbff) == 0xd65f0bff;
 }
 
-static bool changes_flow(uint32_t instruction)
-{
-	return (instruction & 0x1c000000) == 0x14000000 && !is_hint(instruction);
-}
-
 /* Past `bti` and `paciasp`: they must be executed in their own place, and change no argument. */
 static int find_entry(const struct machine_code *code, int argument_count, uint64_t *ret)
 {
@@ -107,7 +102,7 @@ static uint64_t first_global(const struct machine_code *code)
 {
 	uint64_t known[REGISTER_COUNT] = {0};
 
-	for (size_t i = 0; i < count_of(code) && !changes_flow(instruction_at(code, i)); i++) {
+	for (size_t i = 0; i < count_of(code) && !is_return(instruction_at(code, i)); i++) {
 		uint32_t instruction = instruction_at(code, i);
 		uint64_t *result = &known[bits(instruction, 0, 5)];
 		uint64_t base = known[bits(instruction, 5, 5)];

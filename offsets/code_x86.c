@@ -161,7 +161,7 @@ static uint64_t first_global(const struct machine_code *code)
 
 	if (decode(code, &function) < 0)
 		return 0;
-	for (size_t i = 0; i < function.count && !changes_flow(&function, i); i++) {
+	for (size_t i = 0; i < function.count && !is_in_group(&function, i, CS_GRP_RET); i++) {
 		const cs_insn *instruction = &function.instructions[i];
 		const cs_x86_op *source = &instruction->detail->x86.operands[1];
 		bool is_load = instruction->id == X86_INS_MOV || instruction->id == X86_INS_MOVZX;

@@ -136,11 +136,18 @@ uint64_t elf_file_code_start(const struct elf_file *file)
 
 uint64_t elf_file_zeroed_data(const struct elf_file *file, size_t *size)
 {
-	const GElf_Phdr *last = &file->loads[file->load_count - 1];
-	bool fits = last->p_memsz >= last->p_filesz && last->p_memsz - last->p_filesz <= SECTION_BYTES_MAX;
+	uint64_t address = 0;
 
-	*size = fits ? last->p_memsz - last->p_filesz : 0;
-	return last->p_vaddr + last->p_filesz;
+	*size = 0;
+	for (const GElf_Phdr *load = file->loads; load < file->loads + file->load_count; load++) {
+		uint64_t zeroed = load->p_memsz - load->p_filesz;
+
+		if (zeroed > *size && zeroed <= SECTION_BYTES_MAX) {
+			address = load->p_vaddr + load->p_filesz;
+			*size = zeroed;
+		}
+	}
+	return address;
 }
 
 uint64_t elf_file_symbol(struct elf_file *file, const char *name)

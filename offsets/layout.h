@@ -59,7 +59,9 @@
 	X(pg_error_message) \
 	X(pg_error_file) \
 	X(pg_error_line) \
-	X(pg_error_text) \
+	X(pg_error_message_text) \
+	X(pg_error_file_text) \
+	X(throw_takes_value) \
 	X(sapi_program) \
 	X(fastcgi_ended) \
 	X(fastcgi_chains) \

@@ -94,6 +94,15 @@ static uint64_t require_symbol(struct elf_file *file, const char *name, struct p
 	return address;
 }
 
+/* One that is not exported, but that this function returns a part of. A stack guard must not pass for it. */
+static uint64_t find_private_variable(struct elf_file *file, const char *reader,
+                                      const struct php_build *build)
+{
+	uint64_t address = code_first_global(file, elf_file_symbol(file, reader));
+
+	return address - build->zeroed_data < build->zeroed_data_size ? address : 0;
+}
+
 static void find_variables(struct elf_file *file, struct php_build *build)
 {
 	build->executor_globals_id = elf_file_symbol(file, "executor_globals_id");
@@ -102,7 +111,6 @@ static void find_variables(struct elf_file *file, struct php_build *build)
 		build->executor_globals = require_symbol(file, "executor_globals_offset", build);
 		build->sapi_globals = require_symbol(file, "sapi_globals_offset", build);
 		build->core_globals = require_symbol(file, "core_globals_offset", build);
-		build->zeroed_data = elf_file_zeroed_data(file, &build->zeroed_data_size);
 	} else {
 		build->executor_globals = require_symbol(file, "executor_globals", build);
 		build->sapi_globals = require_symbol(file, "sapi_globals", build);
@@ -110,8 +118,9 @@ static void find_variables(struct elf_file *file, struct php_build *build)
 	}
 	build->sapi_module = require_symbol(file, "sapi_module", build);
 	build->exception_class = require_symbol(file, "zend_ce_exception", build);
-	build->heap_pointer = code_first_global(file, elf_file_symbol(file, "zend_memory_peak_usage"));
-	build->started_flag = code_first_global(file, elf_file_symbol(file, "php_get_module_initialized"));
+	build->zeroed_data = elf_file_zeroed_data(file, &build->zeroed_data_size);
+	build->heap_pointer = find_private_variable(file, "zend_memory_peak_usage", build);
+	build->started_flag = find_private_variable(file, "php_get_module_initialized", build);
 }
 
 static void find_sites(struct elf_file *file, struct php_build *build)

@@ -77,6 +77,14 @@ READER_INLINE void send_progress(struct thread *thread)
 	send_detail(thread, &record.header, sizeof(record));
 }
 
+/* Whether it starts with "tcp://" or "unix:/". */
+READER_INLINE bool is_mysql_address(__u64 text)
+{
+	__u64 start = read_u64(text) & 0xffffffffffff;
+
+	return is_word(start, "tcp://\0") || is_word(start, "unix:/\0");
+}
+
 /* `object` is the connection or the statement. For a connect, `text` points to the server's address. */
 READER_STEP int report_mysql(__u32 action, __u64 object, __u64 text, __u64 length)
 {
@@ -98,10 +106,10 @@ READER_STEP int report_mysql(__u32 action, __u64 object, __u64 text, __u64 lengt
 	record->action = action;
 	record->statement = object;
 
-	/* Only this one pointer is taken from the connection: the password lies beside it. */
-	add_c_string(visit.slot,
-	             read_u64(action == CALL_CONNECT ? text : connection + layout->mysqlnd_connection_scheme),
-	             LABEL_BYTES_MAX);
+	/* The password lies beside this pointer, so not even a wrong layout may take more than an address. */
+	__u64 scheme =
+		read_u64(action == CALL_CONNECT ? text : connection + layout->mysqlnd_connection_scheme);
+	add_c_string(visit.slot, is_mysql_address(scheme) ? scheme : 0, LABEL_BYTES_MAX);
 	add_empty(visit.scratch);
 	if (length)
 		add_bytes(visit.slot, text, length, STATEMENT_BYTES_MAX);

@@ -21,6 +21,9 @@ READER_STEP int send_throw(__u64 exception)
 	if (!exception || !visit_begin(&visit, thread_in_request(bpf_get_current_task())))
 		return 0;
 
+	if (visit.layout->throw_takes_value)
+		exception = read_u64(exception);
+
 	__u64 stack = walk_on_budget(&visit, current_frame(&visit));
 	struct throw_record *record = MESSAGE_START(visit.scratch, thrown, RECORD_THROW);
 	record->stack = stack;
@@ -82,9 +85,9 @@ READER_STEP int send_fatal(__u64 depth)
 
 		record->stack = stack;
 		record->type = type;
-		record->cause = cause_of(message + layout->pg_error_text);
+		record->cause = cause_of(message + layout->pg_error_message_text);
 		record->line = read_u32(globals + layout->pg_error_line);
-		add_c_string(visit.slot, file ? file + layout->pg_error_text : 0, NAME_BYTES_MAX);
+		add_c_string(visit.slot, file ? file + layout->pg_error_file_text : 0, NAME_BYTES_MAX);
 		/* It decides the outcome, so it is as vital as the request's end. */
 		send_for(thread, &record->header, message_size(visit.scratch), RING_BYTES);
 		thread->progress.fatal_sent = true;

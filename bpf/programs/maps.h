@@ -48,7 +48,8 @@ struct progress {
 struct thread {
 	__u64 request; /* when it started; 0 between requests */
 	struct php_addresses php;
-	__u64 edge_ns; /* when the handler of the latest start or end was done */
+	__u64 edge_ns;     /* when the handler of the latest start or end was done */
+	__u64 apache_time; /* of the latest request that started */
 	__u32 id;
 	__u16 record_flags;
 	__u8 introduced;

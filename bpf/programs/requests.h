@@ -40,6 +40,13 @@ READER_INLINE void introduce(void *context, struct thread *thread)
 		                                           &introduction, sizeof(introduction)) == 0;
 }
 
+/* Each container from one image adds a trap to libphp, and a thread can be preempted between the two. */
+READER_INLINE bool is_doubled_hit(const struct thread *thread)
+{
+	return bpf_ktime_get_ns() - thread->edge_ns < DOUBLED_HIT_NS ||
+	       (thread->apache_time && thread->apache_time == apache_request_time(&thread->php));
+}
+
 READER_STEP int start_request(__u32 adopted)
 {
 	struct thread *thread = thread_of(bpf_get_current_task());
@@ -48,12 +55,13 @@ READER_STEP int start_request(__u32 adopted)
 	if (!thread)
 		return 0;
 	if (thread->request) {
-		if (bpf_ktime_get_ns() - thread->edge_ns < DOUBLED_HIT_NS)
+		if (is_doubled_hit(thread))
 			return 0;
 		COUNT(request_lost);
 		thread->request = 0;
 	}
 
+	thread->apache_time = apache_request_time(&thread->php);
 	thread->skipping = true;
 	if (!visit_begin(&visit, thread)) {
 		COUNT(request_lost);
@@ -113,7 +121,7 @@ READER_STEP int end_request(void)
 	if (!layout)
 		return 0;
 	if (!thread->request) {
-		if (!thread->skipping && bpf_ktime_get_ns() - thread->edge_ns >= DOUBLED_HIT_NS)
+		if (!thread->skipping && !is_doubled_hit(thread))
 			COUNT(request_lost);
 		thread->skipping = false;
 		return 0;

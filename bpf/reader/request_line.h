@@ -13,6 +13,7 @@
 
 /* mod_php's own struct, then request_rec and apr_table_t, which are fixed for all of Apache 2.4. */
 #define APACHE_CONTEXT_REQUEST 8
+#define APACHE_REQUEST_TIME 88
 #define APACHE_REQUEST_VARIABLES 256
 #define APACHE_TABLE_COUNT 12
 #define APACHE_TABLE_ENTRIES 24
@@ -113,6 +114,18 @@ READER_INLINE bool add_parameter(__u32 slot, const struct parameters *parameters
 READER_INLINE bool speaks_fastcgi(const struct php_addresses *php)
 {
 	return php->sapi == SAPI_FASTCGI || php->sapi == SAPI_CGI;
+}
+
+/* When Apache received the current request, which tells it from the one before; 0 under other servers. */
+READER_INLINE __u64 apache_request_time(const struct php_addresses *php)
+{
+	const struct php_layout *layout = layout_at(php->layout);
+
+	if (!layout || php->sapi != SAPI_APACHE)
+		return 0;
+
+	__u64 context = read_u64(php->sapi_globals + layout->sg_server_context);
+	return read_u64(read_u64(context + APACHE_CONTEXT_REQUEST) + APACHE_REQUEST_TIME);
 }
 
 /* Builds the start record, and returns the address of the server's own request; 0 if there is none. */

@@ -13,6 +13,7 @@
 
 struct library {
 	struct file_identity identity;
+	const struct client_library *kind;
 	int layout_index;
 	int fd;
 	struct probe_fds probes;
@@ -28,6 +29,8 @@ struct libraries {
 	struct closer *closer;
 	struct library *list;
 };
+
+const struct client_library library_mod_php = {"libphp.so", "requests", NULL};
 
 struct libraries *libraries_new(const struct programs *programs, struct closer *closer)
 {
@@ -56,35 +59,51 @@ void libraries_free(struct libraries *libraries)
 	free(libraries);
 }
 
-static void attach(struct libraries *libraries, struct library *library, const struct client_library *kind,
-                   const struct php_build *build)
+static void add_probe(struct libraries *libraries, struct library *library, int program_fd, uint64_t offset)
+{
+	if (library->trouble)
+		return;
+
+	int error = probe_fds_add(&library->probes, uprobe_attach_library(program_fd, library->fd, offset));
+	if (error) {
+		closer_take(libraries->closer, &library->probes);
+		library->trouble =
+			memory_printf("%s are not seen: the kernel refused a uprobe in %s (%s)",
+		                      library->kind->gives, library->kind->file_prefix, strerror(-error));
+	}
+}
+
+static char *find_probes(const struct library *library, const struct php_build *build,
+                         struct library_probes *ret)
 {
 	CLEANUP(elf_file_freep) struct elf_file *file = NULL;
-	struct library_probes found;
+	const struct client_library *kind = library->kind;
 
-	if (kind == &client_library_mysqlnd && !build->layout_has_mysqlnd) {
-		library->trouble = memory_copy_string(LIBRARY_TROUBLE_NO_MYSQLND_LAYOUT);
-		return;
-	}
-	if (elf_file_open(library->fd, &file) < 0 || kind->find_probes(file, &build->layout, &found) < 0) {
-		library->trouble =
-			memory_printf("%s are not seen: this build of %s has no safe place for a probe",
-		                      kind->gives, kind->file_prefix);
-		return;
-	}
-	for (size_t i = 0; i < found.count; i++) {
-		const struct library_probe *probe = &found.probes[i];
-		int fd = uprobe_attach_library(libraries->programs, library->fd, probe->offset, probe->site);
+	if (kind == &client_library_mysqlnd && !build->layout_has_mysqlnd)
+		return memory_copy_string(LIBRARY_TROUBLE_NO_MYSQLND_LAYOUT);
+	if (elf_file_open(library->fd, &file) < 0 || kind->find_probes(file, &build->layout, ret) < 0)
+		return memory_printf("%s are not seen: this build of %s has no safe place for a probe",
+		                     kind->gives, kind->file_prefix);
+	return NULL;
+}
 
-		if (probe_fds_add(&library->probes, fd) < 0) {
-			closer_take(libraries->closer, &library->probes);
-			library->trouble =
-				memory_printf("%s are not seen: the kernel refused a uprobe in %s (%s)",
-			                      kind->gives, kind->file_prefix, strerror(-fd));
-			return;
-		}
-	}
-	library->attached_ns = clock_monotonic_ns();
+static void attach(struct libraries *libraries, struct library *library, const struct php_build *build)
+{
+	bool is_php = library->kind == &library_mod_php;
+	struct library_probes found = {0};
+
+	if (!is_php)
+		library->trouble = find_probes(library, build, &found);
+	if (!libraries->programs)
+		return;
+
+	const struct program_fds *fds = programs_fds(libraries->programs);
+	for (size_t i = 0; i < found.count; i++)
+		add_probe(libraries, library, fds->library[found.probes[i].site], found.probes[i].offset);
+	for (int site = 0; is_php && site < ENGINE_SITE_COUNT; site++)
+		add_probe(libraries, library, fds->uprobe, build->site_offsets[site]);
+	if (!library->trouble)
+		library->attached_ns = clock_monotonic_ns();
 }
 
 int libraries_hold(struct libraries *libraries, const struct client_library *kind, const char *path,
@@ -97,17 +116,18 @@ int libraries_hold(struct libraries *libraries, const struct client_library *kin
 	if (fd < 0)
 		return fd;
 	LL_FOREACH(libraries->list, library) {
-		if (file_identity_equal(&library->identity, &identity) &&
+		if (file_identity_equal(&library->identity, &identity) && library->kind == kind &&
 		    library->layout_index == build->layout_index)
 			break;
 	}
 	if (!library) {
 		library = memory_new(sizeof(*library));
 		library->identity = identity;
+		library->kind = kind;
 		library->layout_index = build->layout_index;
 		library->fd = take_fd(&fd);
 		LL_PREPEND(libraries->list, library);
-		attach(libraries, library, kind, build);
+		attach(libraries, library, build);
 	}
 	library->holders++;
 	*ret = library;
@@ -150,8 +170,8 @@ void libraries_tidy(struct libraries *libraries)
 		} else if (library->probes.count && was_written_to(library)) {
 			closer_take(libraries->closer, &library->probes);
 			library->trouble =
-				memory_copy_string("a client library was overwritten in place, so its probes "
-			                           "were removed: reload php-fpm");
+				memory_copy_string("a library was overwritten in place, so its probes were "
+			                           "removed: restart PHP");
 		}
 	}
 }

@@ -1,4 +1,4 @@
-/* The client libraries that carry our probes: each real file once, however many pools load it. */
+/* The libraries that carry our probes: each real file once, however many pools load it. */
 #pragma once
 
 #include "collector/attach/closer.h"
@@ -12,6 +12,10 @@
 struct libraries;
 struct library;
 
+/* PHP itself, as Apache loads it. Its sites are those of the build. */
+extern const struct client_library library_mod_php;
+
+/* Without `programs`, the places for probes are only looked for. */
 struct libraries *libraries_new(const struct programs *programs, struct closer *closer);
 void libraries_free(struct libraries *libraries);
 

@@ -24,13 +24,15 @@ struct multi_link_attributes {
 	uint32_t padding;
 };
 
-static int attach_multi(int program_fd, const char *path, const uint64_t *offsets, size_t count, pid_t pid)
+static int attach_multi(int program_fd, const char *path, const uint64_t *offsets, const uint64_t *cookies,
+                        size_t count, pid_t pid)
 {
 	struct multi_link_attributes attributes = {
 		.program_fd = program_fd,
 		.attach_type = ATTACH_UPROBE_MULTI,
 		.path = (uintptr_t)path,
 		.offsets = (uintptr_t)offsets,
+		.cookies = (uintptr_t)cookies,
 		.count = count,
 		.pid = pid,
 	};
@@ -69,7 +71,7 @@ int uprobes_attach_worker(const struct programs *programs, int file_fd, const ui
 {
 	const struct program_fds *fds = programs_fds(programs);
 	struct proc_path path = proc_path_of_fd(file_fd);
-	int error = probe_fds_add(ret, attach_multi(fds->uprobes, path.text, offsets, count, worker));
+	int error = probe_fds_add(ret, attach_multi(fds->uprobes, path.text, offsets, NULL, count, worker));
 
 	if (!error || error == -ESRCH)
 		return error;
@@ -81,8 +83,43 @@ int uprobes_attach_worker(const struct programs *programs, int file_fd, const ui
 	return error;
 }
 
-int uprobe_attach_library(const struct programs *programs, int file_fd, uint64_t offset,
-                          enum library_site site)
+int uprobes_attach_queries(const struct programs *programs, int file_fd, const struct library_probes *probes,
+                           pid_t worker, struct probe_fds *ret)
 {
-	return attach_perf(programs_fds(programs)->library[site], proc_path_of_fd(file_fd).text, offset, -1);
+	const struct program_fds *fds = programs_fds(programs);
+	struct proc_path path = proc_path_of_fd(file_fd);
+	uint64_t offsets[LIBRARY_PROBES_MAX];
+	uint64_t sites[LIBRARY_PROBES_MAX];
+
+	for (size_t i = 0; i < probes->count; i++) {
+		offsets[i] = probes->probes[i].offset;
+		sites[i] = probes->probes[i].site;
+	}
+
+	int error = probe_fds_add(
+		ret, attach_multi(fds->mysql_sites, path.text, offsets, sites, probes->count, worker));
+	if (!error || error == -ESRCH)
+		return error;
+
+	error = 0;
+	for (size_t i = 0; !error && i < probes->count; i++)
+		error = probe_fds_add(ret,
+		                      attach_perf(fds->library[sites[i]], path.text, offsets[i], worker));
+	return error;
+}
+
+int uprobe_attach_library(int program_fd, int file_fd, uint64_t offset)
+{
+	return attach_perf(program_fd, proc_path_of_fd(file_fd).text, offset, -1);
+}
+
+bool uprobes_exist(void)
+{
+	return perf_type() >= 0;
+}
+
+/* A kernel that knows such links gets as far as finding that the path is no file. */
+bool uprobes_can_share_a_link(const struct programs *programs)
+{
+	return attach_multi(programs_fds(programs)->uprobes, "/", &(uint64_t){0}, NULL, 1, 0) == -EBADF;
 }

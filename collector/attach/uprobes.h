@@ -12,11 +12,18 @@
 
 #include "collector/attach/closer.h"
 #include "collector/kernel/programs.h"
+#include "offsets/client_libraries.h"
 
 /* On failure, `ret` may hold some of the probes. */
 int uprobes_attach_worker(const struct programs *programs, int file_fd, const uint64_t *offsets, size_t count,
                           pid_t worker, struct probe_fds *ret);
+/* The same for a mysqlnd that is linked into the executable. */
+int uprobes_attach_queries(const struct programs *programs, int file_fd, const struct library_probes *probes,
+                           pid_t worker, struct probe_fds *ret);
 
 /* Returns the descriptor. */
-int uprobe_attach_library(const struct programs *programs, int file_fd, uint64_t offset,
-                          enum library_site site);
+int uprobe_attach_library(int program_fd, int file_fd, uint64_t offset);
+
+/* What the kernel offers. */
+bool uprobes_exist(void);
+bool uprobes_can_share_a_link(const struct programs *programs);

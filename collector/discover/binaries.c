@@ -7,14 +7,13 @@
 /* Past this the oldest is forgotten, and read again when it next runs. */
 #define BINARIES_MAX 2048
 
-struct binary {
-	struct file_identity identity;
-	struct php_build *build; /* NULL if it is not PHP */
+struct entry {
+	struct binary binary;
 	UT_hash_handle hh;
 };
 
 struct binaries {
-	struct binary *table;
+	struct entry *table;
 };
 
 struct binaries *binaries_new(void)
@@ -24,10 +23,10 @@ struct binaries *binaries_new(void)
 
 static void forget_oldest(struct binaries *binaries)
 {
-	struct binary *oldest = binaries->table;
+	struct entry *oldest = binaries->table;
 
 	HASH_DEL(binaries->table, oldest);
-	free(oldest->build);
+	free(oldest->binary.build);
 	free(oldest);
 }
 
@@ -40,39 +39,50 @@ void binaries_free(struct binaries *binaries)
 	free(binaries);
 }
 
-static struct php_build *read_build(int fd)
+static void read_binary(int fd, struct binary *binary)
 {
 	CLEANUP(elf_file_freep) struct elf_file *file = NULL;
 	CLEANUP(freep) struct php_build *build = memory_new(sizeof(*build));
 
-	if (elf_file_open(fd, &file) < 0 || php_build_read(file, build) < 0)
-		return NULL;
-	return TAKE(build);
+	if (elf_file_open(fd, &file) < 0)
+		return;
+	if (php_build_read(file, build) == 0)
+		binary->build = TAKE(build);
+	else
+		binary->is_apache = elf_file_symbol(file, "ap_hook_handler") != 0;
 }
 
-const struct php_build *binaries_identify(struct binaries *binaries, pid_t pid,
-                                          struct file_identity *identity)
+struct binary *binaries_find(struct binaries *binaries, const struct file_identity *identity)
 {
-	struct proc_path path = proc_path_of(pid, "exe");
+	struct entry *entry;
+
+	HASH_FIND(hh, binaries->table, identity, sizeof(*identity), entry);
+	return entry ? &entry->binary : NULL;
+}
+
+struct binary *binaries_identify(struct binaries *binaries, const char *path)
+{
+	struct file_identity identity;
 	struct file_identity opened;
-	struct binary *binary;
 
-	if (file_identity_of(path.text, identity) < 0)
+	if (file_identity_of(path, &identity) < 0)
 		return NULL;
-	HASH_FIND(hh, binaries->table, identity, sizeof(*identity), binary);
-	if (binary)
-		return binary->build;
 
-	/* If it has run another file meanwhile, that exec's own event is on its way. */
-	CLEANUP(closep) int fd = open_regular_file(path.text, &opened);
-	if (fd < 0 || !file_identity_equal(&opened, identity))
+	struct binary *known = binaries_find(binaries, &identity);
+	if (known)
+		return known;
+
+	/* If its process has run another file meanwhile, that exec's own event is on its way. */
+	CLEANUP(closep) int fd = open_regular_file(path, &opened);
+	if (fd < 0 || !file_identity_equal(&opened, &identity))
 		return NULL;
 
 	if (HASH_COUNT(binaries->table) >= BINARIES_MAX)
 		forget_oldest(binaries);
-	binary = memory_new(sizeof(*binary));
-	binary->identity = opened;
-	binary->build = read_build(fd);
-	HASH_ADD(hh, binaries->table, identity, sizeof(binary->identity), binary);
-	return binary->build;
+
+	struct entry *entry = memory_new(sizeof(*entry));
+	entry->binary.identity = opened;
+	read_binary(fd, &entry->binary);
+	HASH_ADD(hh, binaries->table, binary.identity, sizeof(opened), entry);
+	return &entry->binary;
 }

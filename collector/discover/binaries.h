@@ -1,14 +1,23 @@
-/* Remembers which executables are PHP, so that an exec of a known file costs one stat(). */
+/* Remembers which files are PHP, so that an exec of a known file costs one stat(). */
 #pragma once
 
 #include "collector/discover/procfs.h"
 #include "offsets/php_build.h"
+
+struct binary {
+	struct file_identity identity;
+	struct php_build *build; /* NULL if it is not PHP */
+	bool is_apache;          /* which may load PHP as a library */
+	bool fits_layout;        /* as one of its processes has shown */
+};
 
 struct binaries;
 
 struct binaries *binaries_new(void);
 void binaries_free(struct binaries *binaries);
 
-/* The build that a process runs, valid until the next call; NULL if it is not PHP, or is gone. */
-const struct php_build *binaries_identify(struct binaries *binaries, pid_t pid,
-                                          struct file_identity *identity);
+/* Reads the file unless it is known. NULL if it is gone. Valid until the next call of this function. */
+struct binary *binaries_identify(struct binaries *binaries, const char *path);
+
+/* NULL unless it is known. */
+struct binary *binaries_find(struct binaries *binaries, const struct file_identity *identity);

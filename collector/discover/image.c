@@ -5,13 +5,14 @@
 #include <string.h>
 #include <utlist.h>
 
-#include "common/clock.h"
 #include "common/log.h"
 #include "common/memory.h"
+#include "offsets/layouts.h"
 
 /* A process chooses its own title and mappings. Further pools are not listed; their requests still count. */
 #define POOLS_MAX 4096
-#define LIBRARIES_MAX 8
+/* One look may catch PHP as it ends, or as it makes its globals anew. */
+#define MISFITS_MAX 3
 
 /* Builds with a fixed place run at the same addresses each time, and then share their sites. */
 static bool has_twin(const struct attacher *attacher, const struct image *image)
@@ -48,45 +49,82 @@ static int add_sites(struct attacher *attacher, const struct image *image)
 	return 0;
 }
 
-static void set_up(struct attacher *attacher, struct image *image)
+void image_add_sites(struct attacher *attacher, struct image *image)
 {
-	const struct php_build *build = &image->build;
-
-	image->php = (struct php_addresses){
-		.executor_globals = build->executor_globals + image->load_bias,
-		.sapi_globals = build->sapi_globals + image->load_bias,
-		.core_globals = build->core_globals + image->load_bias,
-		.sapi_module = build->sapi_module + image->load_bias,
-		.heap_pointer = build->heap_pointer ? build->heap_pointer + image->load_bias : 0,
-		.layout = build->layout_index,
-		.sapi = strcmp(build->sapi, "cli") == 0 ? SAPI_CLI : SAPI_FASTCGI,
-	};
-	if (build->has_mysqlnd)
-		image_set_trouble(image, "MySQL queries are not seen: mysqlnd is linked into the executable");
-	if (image_is_script(image)) {
-		image->uses_breakpoints = false;
-		return;
-	}
-
 	int error = add_sites(attacher, image);
+
 	image->has_sites = !error;
+	image->sites_trouble = NULL;
 	if (error == -EEXIST)
-		image_set_trouble(image,
-		                  "requests are not seen: another PHP build runs at the same addresses");
+		image->sites_trouble = "requests are not seen: another PHP build runs at the same addresses";
 	else if (error)
-		image_set_trouble(image,
-		                  "requests are not seen: there are too many PHP masters on this host");
+		image->sites_trouble = "requests are not seen: there are too many PHP masters on this host";
 }
 
-struct image *image_join(struct attacher *attacher, pid_t pid, const struct php_build *build,
-                         const struct file_identity *file, const struct process_stat *stat)
+bool image_refuse(struct image *image, const char *reason)
 {
-	uint64_t load_bias = stat->code_start - build->code_start;
+	snprintf(image->build.obstacle, sizeof(image->build.obstacle), "%s", reason);
+	return false;
+}
+
+static void note_linked_mysqlnd(struct image *image)
+{
+	if (!image->build.layout_has_mysqlnd)
+		image_set_trouble(image, LIBRARY_TROUBLE_NO_MYSQLND_LAYOUT);
+	else if (!image->build.mysqlnd_probes.count)
+		image_set_trouble(image,
+		                  "MySQL queries are not seen: this PHP has no safe place for a probe");
+	else if (image->php.sapi == SAPI_CLI)
+		image_set_trouble(image,
+		                  "MySQL queries are seen only as waits: mysqlnd is linked into this PHP, "
+		                  "and a probe there could harm a script that runs PHP again");
+}
+
+bool image_prove(struct attacher *attacher, struct image *image, pid_t pid)
+{
+	struct binary *binary = binaries_find(attacher->binaries, &image->file);
+	struct live_php live = {pid, &image->build, image->load_bias};
+	struct php_addresses php;
+	int error = live_php_locate(&live, &php);
+
+	if (error == -EOPNOTSUPP)
+		return image_refuse(
+			image, "only php-fpm, mod_php, php-cgi, php -S and command-line PHP can be watched");
+	if (error || !((binary && binary->fits_layout) || live_php_fits_layout(&live, &php))) {
+		if (live_php_has_started(&live) && ++image->misfits == MISFITS_MAX)
+			image_refuse(
+				image,
+				"this PHP's memory does not match its layout: make one from its own headers "
+				"with gen_offsets, and put it in " LAYOUT_FOLDER);
+		return false;
+	}
+	if (php.sapi == SAPI_APACHE && image->build.is_thread_safe)
+		return image_refuse(
+			image, "a thread-safe mod_php cannot be watched: use the prefork one, or php-fpm");
+	if (php.sapi != SAPI_FASTCGI && php.sapi != SAPI_CLI && !image->build.started_flag)
+		return image_refuse(
+			image,
+			"there is no telling when this PHP has started, so it cannot be probed safely");
+
+	if (binary)
+		binary->fits_layout = true;
+	image->proven = true;
+	image->php = php;
+	image->build.sapi = php_sapi_name(php.sapi);
+	image->uses_breakpoints &= php.sapi != SAPI_CLI && php.sapi != SAPI_APACHE;
+	if (image->build.has_mysqlnd && php.sapi != SAPI_APACHE)
+		note_linked_mysqlnd(image);
+	return true;
+}
+
+struct image *image_join(struct attacher *attacher, const struct php_mapping *mapping, uint64_t stack_start)
+{
+	const struct file_identity *file = &mapping->binary->identity;
 	struct file_identity opened;
 	struct image *image;
 
 	DL_FOREACH(attacher->images, image) {
-		if (image->stack_start == stat->stack_start && image->load_bias == load_bias &&
+		if (image->stack_start == stack_start && image->load_bias == mapping->load_bias &&
 		    file_identity_equal(&image->file, file)) {
 			image->process_count++;
 			return image;
@@ -94,16 +132,16 @@ struct image *image_join(struct attacher *attacher, pid_t pid, const struct php_
 	}
 
 	/* Uprobes go by this descriptor, so their offsets can never be applied to another file. */
-	CLEANUP(closep) int fd = open_regular_file(proc_path_of(pid, "exe").text, &opened);
+	CLEANUP(closep) int fd = open_regular_file(mapping->path.text, &opened);
 	if (fd < 0 || !file_identity_equal(&opened, file))
 		return NULL;
 
 	image = memory_new(sizeof(*image));
 	*image = (struct image){
-		.build = *build,
+		.build = *mapping->binary->build,
 		.file = *file,
-		.stack_start = stat->stack_start,
-		.load_bias = load_bias,
+		.stack_start = stack_start,
+		.load_bias = mapping->load_bias,
 		.file_fd = take_fd(&fd),
 		.process_count = 1,
 		.has_jit = true,
@@ -111,11 +149,6 @@ struct image *image_join(struct attacher *attacher, pid_t pid, const struct php_
 		.free_registers = -1,
 	};
 	DL_APPEND(attacher->images, image);
-	if (!build->sapi || strcmp(build->sapi, "cgi-fcgi") == 0 || build->is_thread_safe)
-		snprintf(image->build.obstacle, sizeof(image->build.obstacle),
-		         "only php-fpm and command-line PHP can be watched");
-	if (image_is_supported(image))
-		set_up(attacher, image);
 	return image;
 }
 
@@ -139,78 +172,9 @@ void image_leave(struct attacher *attacher, struct image *image)
 	close(image->file_fd);
 	free(image->libraries);
 	text_unref(image->script);
-	free(image->trouble);
+	while (image->trouble_count)
+		free(image->troubles[--image->trouble_count]);
 	free(image);
-}
-
-struct survey {
-	struct attacher *attacher;
-	struct image *image;
-	pid_t pid;
-	int64_t started_ns;
-	bool attached;
-	bool has_jit;
-	bool copied[ENGINE_SITE_COUNT];
-};
-
-static void hold_library(struct survey *survey, const struct client_library *kind,
-                         const struct mapping *mapping)
-{
-	struct image *image = survey->image;
-
-	for (size_t i = 0; i < image->library_count; i++) {
-		if (image->libraries[i].start == mapping->start)
-			return;
-	}
-	if (image->library_count == LIBRARIES_MAX)
-		return;
-
-	struct proc_path path = mapping_file_path(survey->pid, mapping);
-	struct library *library;
-	int error = libraries_hold(survey->attacher->libraries, kind, path.text, &image->build, &library);
-	if (!error) {
-		*ARRAY_APPEND(image->libraries, image->library_count) =
-			(struct held_library){mapping->start, library};
-		survey->attached |= library_attached_ns(library) >= survey->started_ns;
-	} else if (error != -ENOENT && error != -ESRCH) {
-		image_set_trouble(image, "%s are not seen: cannot open %s (%s)", kind->gives, mapping->path,
-		                  strerror(-error));
-	}
-}
-
-static void survey_mapping(void *context, const struct mapping *mapping)
-{
-	struct survey *survey = context;
-
-	if (!mapping->executable)
-		return;
-	/* Opcache maps its JIT buffer for all workers. */
-	survey->has_jit |= mapping->shared;
-	for (int site = 0; site < ENGINE_SITE_COUNT; site++) {
-		uint64_t address = image_site(survey->image, site);
-
-		if (address >= mapping->start && address < mapping->end)
-			survey->copied[site] =
-				!mapping->inode || strncmp(mapping->path, "/anon_hugepage", 14) == 0;
-	}
-
-	const struct client_library *kind = client_library_at(mapping->path);
-	if (kind)
-		hold_library(survey, kind, mapping);
-}
-
-bool image_survey(struct attacher *attacher, struct image *image, pid_t pid, bool started)
-{
-	struct survey survey = {
-		.attacher = attacher, .image = image, .pid = pid, .started_ns = clock_monotonic_ns()};
-
-	if (process_each_mapping(pid, survey_mapping, &survey) == 0 && started) {
-		image->settled = true;
-		image->has_jit = survey.has_jit;
-		image->edges_copied = survey.copied[SITE_REQUEST_START] || survey.copied[SITE_REQUEST_END];
-		image->errors_copied = survey.copied[SITE_THROW] || survey.copied[SITE_BAILOUT];
-	}
-	return survey.attached;
 }
 
 struct pool *image_pool(struct image *image, struct text *name)
@@ -236,20 +200,36 @@ void image_set_trouble(struct image *image, const char *format, ...)
 	char reason[512];
 	va_list arguments;
 
-	if (image->trouble)
-		return;
 	va_start(arguments, format);
 	vsnprintf(reason, sizeof(reason), format, arguments);
 	va_end(arguments);
-	image->trouble = memory_copy_string(reason);
-	log_warning("a PHP %s is degraded: %s", image->build.version, reason);
+	for (size_t i = 0; i < image->trouble_count; i++) {
+		if (strcmp(image->troubles[i], reason) == 0)
+			return;
+	}
+	if (image->trouble_count == ARRAY_LENGTH(image->troubles))
+		return;
+	image->troubles[image->trouble_count++] = memory_copy_string(reason);
+	/* Scripts come and go by the thousand. */
+	if (image->has_sites)
+		log_warning("a PHP %s is degraded: %s", image->build.version, reason);
 }
 
-const char *image_trouble(const struct image *image)
+const char *image_trouble(const struct image *image, size_t index)
 {
-	const char *trouble = image_is_supported(image) ? image->trouble : image->build.obstacle;
+	if (!image_is_supported(image))
+		return index ? NULL : image->build.obstacle;
+	if (image->sites_trouble && index-- == 0)
+		return image->sites_trouble;
+	if (index < image->trouble_count)
+		return image->troubles[index];
 
-	for (size_t i = 0; !trouble && i < image->library_count; i++)
-		trouble = library_trouble(image->libraries[i].library);
-	return trouble;
+	index -= image->trouble_count;
+	for (size_t i = 0; i < image->library_count; i++) {
+		const char *trouble = library_trouble(image->libraries[i].library);
+
+		if (trouble && index-- == 0)
+			return trouble;
+	}
+	return NULL;
 }

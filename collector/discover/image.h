@@ -6,13 +6,16 @@
 
 #include "collector/attach/libraries.h"
 #include "collector/attach/spares.h"
+#include "collector/discover/binaries.h"
 #include "collector/discover/listen_queue.h"
+#include "collector/discover/live_php.h"
 #include "collector/discover/procfs.h"
 #include "storage/model.h"
 
 /* What attaching needs. */
 struct attacher {
-	struct programs *programs;
+	struct programs *programs; /* NULL: only look, and attach nothing */
+	struct binaries *binaries;
 	struct closer *closer;
 	struct libraries *libraries;
 	struct spares *spares;
@@ -28,6 +31,15 @@ struct pool {
 	struct pool *next;
 };
 
+/* Where in a process its PHP is. */
+struct php_mapping {
+	const struct binary *binary;
+	struct proc_path path;
+	uint64_t load_bias;
+};
+
+#define IMAGE_TROUBLES_MAX 4
+
 struct image {
 	struct php_build build;
 	struct file_identity file;
@@ -37,20 +49,28 @@ struct image {
 	int file_fd;
 	int process_count;
 
+	bool proven; /* its layout fits, and `php` is set */
+	int misfits;
 	bool has_sites;
-	bool settled;       /* its start-up is over: extensions are loaded, and code is where it will stay */
-	bool has_jit;       /* true until settled */
-	bool edges_copied;  /* to huge pages, where uprobes are silent */
-	bool errors_copied; /* the same for the other sites */
-	char *trouble;      /* why something is not seen, or NULL */
+	const char *sites_trouble;
+	bool settled;        /* its start-up is over: extensions are loaded, and code is where it will stay */
+	bool has_jit;        /* true until settled */
+	bool edges_copied;   /* to huge pages, where uprobes are silent */
+	bool errors_copied;  /* the same for the other sites */
+	bool queries_copied; /* and for a mysqlnd that is linked in */
+	char *troubles[IMAGE_TROUBLES_MAX]; /* why something is not seen */
+	size_t trouble_count;
 
 	bool uses_breakpoints;
 	int free_registers; /* that a thread with our breakpoints has left; -1 before the first has them */
 	int fresh_starts;
+	int64_t trapped_ns;         /* when the latest probes went into Apache's libraries */
 	struct probe_fds inherited; /* set on processes that are gone, but whose children rely on them */
 
 	struct held_library {
 		uint64_t start;
+		uint64_t inode;
+		const struct client_library *kind;
 		struct library *library;
 	} * libraries;
 	size_t library_count;
@@ -60,32 +80,47 @@ struct image {
 };
 
 /* Finds or makes the image of a process that runs PHP, and counts the process in. NULL if it is gone. */
-struct image *image_join(struct attacher *attacher, pid_t pid, const struct php_build *build,
-                         const struct file_identity *file, const struct process_stat *stat);
+struct image *image_join(struct attacher *attacher, const struct php_mapping *mapping, uint64_t stack_start);
 void image_leave(struct attacher *attacher, struct image *image);
 
-/*
- * Probes the client libraries that are loaded by now. `started`: the process has its title, so no more
- * will be. Returns whether that put new probes in place.
- */
-bool image_survey(struct attacher *attacher, struct image *image, pid_t pid, bool started);
+/* Checks the layout against one of its processes. False while that is too early, or if it is unsupported. */
+bool image_prove(struct attacher *attacher, struct image *image, pid_t pid);
+
+/* Makes it unsupported. Returns false. */
+bool image_refuse(struct image *image, const char *reason);
+
+/* Tells the kernel programs of its addresses. That can fail, until another image is gone. */
+void image_add_sites(struct attacher *attacher, struct image *image);
 
 /* NULL past the cap on pools. */
 struct pool *image_pool(struct image *image, struct text *name);
 
-/* Keeps the first reason, and logs it. */
+/* Keeps the first few reasons, and logs each once. */
 void image_set_trouble(struct image *image, const char *format, ...) __attribute__((format(printf, 2, 3)));
-/* Why the image is not `ok`, or NULL. */
-const char *image_trouble(const struct image *image);
+/* The reasons why the image is not `ok`; NULL past the last. */
+const char *image_trouble(const struct image *image, size_t index);
 
 static inline bool image_is_supported(const struct image *image)
 {
 	return !image->build.obstacle[0];
 }
 
+/* It has no state to show yet. */
+static inline bool image_is_starting(const struct image *image)
+{
+	return image_is_supported(image) && !image->settled && !image->sites_trouble;
+}
+
 static inline bool image_is_script(const struct image *image)
 {
 	return image->php.sapi == SAPI_CLI && image_is_supported(image);
+}
+
+/* Whether each worker needs probes of its own for its queries. */
+static inline bool image_links_mysqlnd(const struct image *image)
+{
+	return image->build.mysqlnd_probes.count && image->php.sapi != SAPI_CLI &&
+	       image->php.sapi != SAPI_APACHE;
 }
 
 static inline uint64_t image_site(const struct image *image, enum engine_site site)

@@ -5,8 +5,10 @@
 
 #include "collector/attach/breakpoints.h"
 #include "collector/attach/uprobes.h"
-#include "collector/discover/fpm_title.h"
+#include "collector/discover/apache.h"
 #include "collector/discover/script.h"
+#include "collector/discover/survey.h"
+#include "collector/discover/worker.h"
 #include "common/clock.h"
 #include "common/memory.h"
 
@@ -17,10 +19,11 @@
 
 void process_inherit(struct process *child, struct process *parent)
 {
-	child->identified = parent->identified;
+	child->identified = parent->identified && (parent->image || !parent->is_apache);
 	child->image = parent->image;
 	if (!child->image)
 		return;
+	child->forked = true;
 	child->image->process_count++;
 	child->in_pool = parent->in_pool;
 	if (!child->image->uses_breakpoints || !parent->trapped || child->since_ns < parent->arming_ns)
@@ -34,45 +37,48 @@ void process_inherit(struct process *child, struct process *parent)
 		parent->armed_ns = 0;
 }
 
-void process_identify(struct attacher *attacher, struct process *process, const struct php_build *build,
-                      const struct file_identity *file)
+void process_identify(struct attacher *attacher, struct process *process)
 {
+	struct php_mapping php = {.path = proc_path_of(process->pid, "exe")};
 	struct process_stat stat;
 
-	if (build && process_stat_read(process->pid, &stat) == 0 && !stat.zombie) {
-		/* An exec is reported before the new program is mapped. */
-		if (!stat.code_start || !stat.stack_start)
-			return;
-		process->image = image_join(attacher, process->pid, build, file, &stat);
-	}
+	php.binary = binaries_identify(attacher->binaries, php.path.text);
 	process->identified = true;
-}
+	process->is_apache = php.binary && php.binary->is_apache;
+	if (!php.binary || !(php.binary->build || process->is_apache) ||
+	    process_stat_read(process->pid, &stat) < 0 || stat.zombie)
+		return;
 
-static bool has_served(const struct process *process)
-{
-	const struct image *image = process->image;
-	uint64_t context = 0;
-
-	process_read_memory(process->pid, image->php.sapi_globals + image->build.layout.sg_server_context,
-	                    &context, sizeof(context));
-	return context != 0;
+	/* An exec is reported before the new program is mapped. */
+	process->identified = stat.code_start && stat.stack_start;
+	if (!process->identified)
+		return;
+	if (!process->is_apache)
+		php.load_bias = stat.code_start - php.binary->build->code_start;
+	else if (!apache_find_php(attacher->binaries, process->pid, &stat, &php))
+		return;
+	process->image = image_join(attacher, &php, stat.stack_start);
+	/* opcache.huge_code_pages copies the lowest code in a process, and our probes with it. */
+	if (process->image && process->is_apache && php.load_bias < stat.code_start)
+		image_refuse(process->image,
+		             "Apache's libraries lie below its executable, where a probe could harm "
+		             "it: give it a limited stack (ulimit -s 8192)");
 }
 
 bool process_is_in_request(const struct process *process)
 {
 	const struct image *image = process->image;
-	uint8_t active = 0;
 
-	process_read_memory(process->pid, image->php.executor_globals + image->build.layout.eg_active,
-	                    &active, sizeof(active));
-	return active && has_served(process);
+	return process_read_number(process->pid, image->php.executor_globals + image->build.layout.eg_active,
+	                           1) &&
+	       worker_has_served(process);
 }
 
 /* Its traps have just gone in. Whatever it served before is lost, but for a request that still runs. */
 static void catch_up(struct attacher *attacher, struct process *process)
 {
 	process->trapped = true;
-	if (!has_served(process))
+	if (!worker_has_served(process))
 		return;
 	if (!process->predates_us)
 		attacher->losses->counts[LOSS_late_attach]++;
@@ -152,76 +158,134 @@ static enum process_step resolve_doubt(struct process *process)
 	return PROCESS_DONE;
 }
 
-static enum process_step probe_worker(struct attacher *attacher, struct process *process)
+static void note_copied_code(struct image *image)
 {
-	struct image *image = process->image;
+	static const char cause[] = "opcache.huge_code_pages moved PHP's code to where uprobes are silent";
 
-	if (image->edges_copied || image->errors_copied)
+	if (!image->uses_breakpoints && (image->edges_copied || image->errors_copied))
 		image_set_trouble(
-			image,
-			"%s are not seen: opcache.huge_code_pages moved PHP's code to where uprobes are "
-			"silent; turn it off, or use --request-probes breakpoint",
-			image->edges_copied ? "requests" : "exceptions and fatal errors' stacks");
-	if (image->edges_copied)
-		return PROCESS_DONE;
-	if (closer_is_behind(attacher->closer))
-		return PROCESS_WAITING;
+			image, "%s are not seen: %s; turn it off, or use --request-probes breakpoint",
+			image->edges_copied ? "requests" : "exceptions and fatal errors' stacks", cause);
+	if (image->queries_copied)
+		image_set_trouble(image, "MySQL queries are seen only as waits: %s; turn it off", cause);
+}
 
+/* `missed`: what goes unseen if they could not be attached. */
+static bool keep_uprobes(struct attacher *attacher, struct process *process, struct probe_fds *probes,
+                         int error, const char *missed)
+{
+	if (!error)
+		return true;
+	closer_take(attacher->closer, probes);
+	if (error != -ESRCH)
+		image_set_trouble(process->image, "%s are missed: the kernel refused a uprobe (%s)", missed,
+		                  strerror(-error));
+	return false;
+}
+
+static void probe_queries(struct attacher *attacher, struct process *process)
+{
+	const struct image *image = process->image;
+	int error = uprobes_attach_queries(attacher->programs, image->file_fd, &image->build.mysqlnd_probes,
+	                                   process->pid, &process->query_traps);
+
+	/* Its breakpoints were inherited, and so may have seen requests that these probes did not. */
+	if (keep_uprobes(attacher, process, &process->query_traps, error, "MySQL queries") &&
+	    process->trapped && !process->predates_us && worker_has_served(process))
+		attacher->losses->counts[LOSS_late_attach]++;
+}
+
+static void probe_requests(struct attacher *attacher, struct process *process)
+{
+	const struct image *image = process->image;
 	int error = uprobes_attach_worker(attacher->programs, image->file_fd, image->build.site_offsets,
 	                                  ENGINE_SITE_COUNT, process->pid, &process->own_traps);
-	if (!error) {
+
+	if (keep_uprobes(attacher, process, &process->own_traps, error, "requests"))
 		catch_up(attacher, process);
-	} else {
-		closer_take(attacher->closer, &process->own_traps);
-		if (error != -ESRCH)
-			image_set_trouble(image, "requests are missed: the kernel refused a uprobe (%s)",
-			                  strerror(-error));
-	}
+}
+
+bool process_lacks_query_traps(const struct process *process)
+{
+	return image_links_mysqlnd(process->image) && !process->image->queries_copied &&
+	       !process->query_traps.count;
+}
+
+static enum process_step trap_worker(struct attacher *attacher, struct process *process)
+{
+	struct image *image = process->image;
+	bool lacks_edges = !image->uses_breakpoints && !image->edges_copied;
+	bool lacks_queries = process_lacks_query_traps(process);
+
+	if ((lacks_edges || lacks_queries) && closer_is_behind(attacher->closer))
+		return PROCESS_WAITING;
+	if (lacks_queries)
+		probe_queries(attacher, process);
+	if (lacks_edges)
+		probe_requests(attacher, process);
+	/* Without this one a fatal error is still seen at the request's end, only with no stack. */
+	if (image->uses_breakpoints)
+		spares_fill(attacher->spares, process->pid, image_site(image, SITE_BAILOUT));
 	return PROCESS_DONE;
 }
 
-static enum fpm_role read_role(struct process *process)
+/* The probes are on the library's file, so only workers from before those went in have missed anything. */
+static enum process_step attach_to_apache(struct attacher *attacher, struct process *process)
 {
-	CLEANUP(text_unrefp) struct text *pool = NULL;
-	enum fpm_role role = process->in_pool ? FPM_POOL : fpm_role_of(process->pid, &pool);
+	struct image *image = process->image;
 
-	if (pool) {
-		process->in_pool = true;
-		/* A worker's child has its title too, and is about to run who knows what. */
-		process->is_worker = fpm_role_of(process->parent, NULL) == FPM_MASTER;
-		process->pool = process->is_worker ? image_pool(process->image, pool) : NULL;
-	}
-	return role;
+	if (worker_read_role(process) != ROLE_SETTLED)
+		return PROCESS_WAITING;
+	/* A restart loads the extensions again, and may load others. */
+	if (process->is_worker && (image_survey(attacher, image, process->pid, true) || !image->trapped_ns))
+		image->trapped_ns = clock_monotonic_ns();
+	if (attacher->programs && process->is_worker && process->since_ns < image->trapped_ns)
+		catch_up(attacher, process);
+	process->trapped = true;
+	return PROCESS_DONE;
+}
+
+static enum process_step set_inherited_traps(struct attacher *attacher, struct process *process)
+{
+	const struct image *image = process->image;
+
+	process->in_doubt &= image->uses_breakpoints && image->free_registers >= 0;
+	if (process->in_doubt && resolve_doubt(process) == PROCESS_TORN)
+		return PROCESS_TORN;
+	if (image->uses_breakpoints && !process->trapped && !process->in_doubt)
+		arm(attacher, process);
+	return PROCESS_DONE;
 }
 
 enum process_step process_attach(struct attacher *attacher, struct process *process)
 {
 	struct image *image = process->image;
 
+	if (!image_is_supported(image))
+		return PROCESS_DONE;
+	if (!image->proven && !image_prove(attacher, image, process->pid))
+		return PROCESS_WAITING;
 	if (image_is_script(image))
 		return script_attach(attacher, process);
-	if (!image->has_sites)
-		return PROCESS_DONE;
-	process->in_doubt &= image->uses_breakpoints && image->free_registers >= 0;
-	if (process->in_doubt && resolve_doubt(process) == PROCESS_TORN)
+	if (attacher->programs && !image->has_sites)
+		image_add_sites(attacher, image);
+	if (image->sites_trouble)
+		return PROCESS_WAITING;
+	if (image->php.sapi == SAPI_APACHE)
+		return attach_to_apache(attacher, process);
+	if (attacher->programs && set_inherited_traps(attacher, process) == PROCESS_TORN)
 		return PROCESS_TORN;
-	if (image->uses_breakpoints && !process->trapped && !process->in_doubt)
-		arm(attacher, process);
 
-	enum fpm_role role = read_role(process);
-	if (!image->settled && image_survey(attacher, image, process->pid, role != FPM_STARTING) &&
-	    role != FPM_STARTING && !process->predates_us)
+	enum server_role role = worker_read_role(process);
+	if (!image->settled && image_survey(attacher, image, process->pid, role != ROLE_STARTING) &&
+	    role != ROLE_STARTING && !process->predates_us)
 		attacher->losses->counts[LOSS_late_attach]++;
-	if (role != FPM_POOL)
+	if (role != ROLE_SETTLED)
 		return PROCESS_WAITING;
 	if (!process->is_worker || !image->settled)
 		return PROCESS_DONE;
-	if (!image->uses_breakpoints)
-		return probe_worker(attacher, process);
-
-	/* Without this one a fatal error is still seen at the request's end, only with no stack. */
-	spares_fill(attacher->spares, process->pid, image_site(image, SITE_BAILOUT));
-	return PROCESS_DONE;
+	note_copied_code(image);
+	return attacher->programs ? trap_worker(attacher, process) : PROCESS_DONE;
 }
 
 void process_disarm(struct attacher *attacher, struct process *process)
@@ -250,6 +314,7 @@ void process_detach(struct attacher *attacher, struct process *process)
 		process_disarm(attacher, process);
 	spares_drop(attacher->spares, process->pid);
 	closer_take(attacher->closer, &process->own_traps);
+	closer_take(attacher->closer, &process->query_traps);
 	/* A master that goes into the background lives on in its child. */
 	if (process->in_pool)
 		closer_take(attacher->closer, &process->traps);

@@ -13,10 +13,13 @@ struct process {
 	int64_t gone_ns;  /* it is kept for a moment, for records that are still in the ring */
 	bool predates_us;
 	bool identified;
+	bool is_apache; /* even without PHP in it, its children may have that */
+	bool forked;    /* from a process of its image, as we watched */
 
-	struct image *image; /* NULL unless it runs PHP */
-	bool in_pool;        /* it has a pool's title */
-	bool is_worker;      /* and its parent is the master */
+	struct image *image;         /* NULL unless it runs PHP */
+	struct image *workers_image; /* for Apache's master: that of its latest worker */
+	bool in_pool;                /* a worker of FPM or Apache, or its child */
+	bool is_worker;
 	struct pool *pool;
 
 	bool trapped;      /* its requests are seen */
@@ -24,8 +27,9 @@ struct process {
 	int64_t arming_ns; /* when we began to set breakpoints on it, if we did */
 	int64_t armed_ns;  /* when that was done; 0 again after its next fork */
 	struct probe_fds traps;
-	struct probe_fds own_traps; /* that no child inherits */
-	bool adoptee;               /* it is in a request that the kernel programs have not met yet */
+	struct probe_fds own_traps;   /* that no child inherits */
+	struct probe_fds query_traps; /* in a mysqlnd that is linked in */
+	bool adoptee;                 /* it is in a request that the kernel programs have not met yet */
 	bool introduced;
 
 	UT_hash_handle hh;
@@ -35,12 +39,11 @@ struct process {
 void process_inherit(struct process *child, struct process *parent);
 
 /* Settles what it is, if that can be told yet. */
-void process_identify(struct attacher *attacher, struct process *process, const struct php_build *build,
-                      const struct file_identity *file);
+void process_identify(struct attacher *attacher, struct process *process);
 
 enum process_step {
 	PROCESS_DONE,
-	PROCESS_WAITING, /* for its title */
+	PROCESS_WAITING, /* for its start to get further, or for it to show its part */
 	PROCESS_TORN,    /* it lacks some of the breakpoints, so all of its image must be set again */
 };
 
@@ -55,3 +58,5 @@ void process_detach(struct attacher *attacher, struct process *process);
 
 void process_stop_adoption(struct attacher *attacher, struct process *process);
 bool process_is_in_request(const struct process *process);
+/* Whether mysqlnd is linked into its executable, and has no probes in this process. */
+bool process_lacks_query_traps(const struct process *process);

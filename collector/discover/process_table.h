@@ -1,7 +1,6 @@
 /* The inside of `struct targets`, for the files of this folder. */
 #pragma once
 
-#include "collector/discover/binaries.h"
 #include "collector/discover/process.h"
 #include "collector/discover/targets.h"
 
@@ -9,7 +8,6 @@ struct targets {
 	const struct targets_config *config;
 	struct attacher attacher;
 	struct cpus *cpus;
-	struct binaries *binaries;
 	/* Those that run PHP or may turn out to. Under --pid, all that are in scope. */
 	struct process *processes;
 	struct thread *threads;

@@ -193,6 +193,13 @@ int process_read_memory(pid_t pid, uint64_t address, void *buffer, size_t size)
 	return (size_t)length == size ? 0 : -EFAULT;
 }
 
+uint64_t process_read_number(pid_t pid, uint64_t address, size_t size)
+{
+	uint64_t number = 0;
+
+	return process_read_memory(pid, address, &number, size) == 0 ? number : 0;
+}
+
 int process_read_string(pid_t pid, uint64_t address, char *buffer, size_t size)
 {
 	size_t in_page = getpagesize() - address % getpagesize();

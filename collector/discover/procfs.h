@@ -60,5 +60,7 @@ struct proc_path mapping_file_path(pid_t pid, const struct mapping *mapping);
 
 /* All of it or an error. It faults in pages that the process has not touched yet. */
 int process_read_memory(pid_t pid, uint64_t address, void *buffer, size_t size);
+/* An unsigned number of up to 8 bytes; 0 if it cannot be read. */
+uint64_t process_read_number(pid_t pid, uint64_t address, size_t size);
 /* Cut to `size` with its NUL. */
 int process_read_string(pid_t pid, uint64_t address, char *buffer, size_t size);

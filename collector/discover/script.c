@@ -1,16 +1,12 @@
 #include "collector/discover/script.h"
 
-#include <string.h>
-
+#include "collector/discover/survey.h"
 #include "collector/naming/commands.h"
 #include "common/memory.h"
 
 static uint64_t read_pointer(pid_t pid, uint64_t address)
 {
-	uint64_t pointer = 0;
-
-	process_read_memory(pid, address, &pointer, sizeof(pointer));
-	return pointer;
+	return process_read_number(pid, address, sizeof(uint64_t));
 }
 
 /* NULL until it is set. */
@@ -29,11 +25,9 @@ static struct text *read_name(const struct process *process)
 static bool is_running(const struct process *process)
 {
 	const struct image *image = process->image;
-	uint8_t active = 0;
 
-	process_read_memory(process->pid, image->php.executor_globals + image->build.layout.eg_active,
-	                    &active, sizeof(active));
-	return active;
+	return process_read_number(process->pid, image->php.executor_globals + image->build.layout.eg_active,
+	                           1);
 }
 
 /* The kernel programs take it on as soon as they see it run PHP code. */
@@ -48,19 +42,9 @@ static void offer(struct attacher *attacher, struct process *process)
 enum process_step script_attach(struct attacher *attacher, struct process *process)
 {
 	struct image *image = process->image;
-	char sapi[16];
-
-	/* The same executable is also a web server, and names itself early in its start. */
-	if (process_read_string(process->pid, read_pointer(process->pid, image->php.sapi_module), sapi,
-	                        sizeof(sapi)) < 0)
-		return PROCESS_WAITING;
-	if (strcmp(sapi, "cli") != 0) {
-		snprintf(image->build.obstacle, sizeof(image->build.obstacle), "php -S cannot be watched");
-		return PROCESS_DONE;
-	}
-
 	bool offered_late = !process->trapped;
-	if (!process->trapped)
+
+	if (!process->trapped && attacher->programs)
 		offer(attacher, process);
 	if (image->settled)
 		return PROCESS_DONE;

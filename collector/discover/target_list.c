@@ -4,6 +4,31 @@
 #include "collector/discover/listen_queue.h"
 #include "collector/discover/process_table.h"
 
+static void list_what_is_seen(const struct image *image, const char **sees)
+{
+	const char **end = sees + TARGET_NOTES_MAX;
+	bool has_requests = !image_is_script(image) && (image->uses_breakpoints || !image->edges_copied);
+
+	if (image->sites_trouble || !(has_requests || image_is_script(image)))
+		return;
+	if (has_requests && image->php.sapi != SAPI_APACHE)
+		*sees++ = library_mod_php.gives;
+	*sees++ = "profiles";
+	*sees++ = "waits";
+	if (image_links_mysqlnd(image) && !image->queries_copied)
+		*sees++ = client_library_mysqlnd.gives;
+	for (size_t i = 0; i < image->library_count && sees < end; i++) {
+		if (!library_trouble(image->libraries[i].library))
+			*sees++ = image->libraries[i].kind->gives;
+	}
+}
+
+/* The first process of php-cgi and of php -S can serve by itself. */
+static bool has_master(const struct process *process)
+{
+	return process->is_apache || (process->is_worker && process->in_pool);
+}
+
 /* `pool` is NULL for an image that has none. */
 static struct target describe(const struct targets *targets, const struct image *image, struct pool *pool)
 {
@@ -11,7 +36,7 @@ static struct target describe(const struct targets *targets, const struct image 
 		.service = pool ? pool->name : image->script,
 		.php_version = image->build.version[0] ? image->build.version : NULL,
 		.sapi = image->build.sapi,
-		.reason = image_trouble(image),
+		.reason = image_trouble(image, 0),
 		.state = "unsupported",
 		.queued = -1,
 	};
@@ -20,20 +45,26 @@ static struct target describe(const struct targets *targets, const struct image 
 	if (image_is_supported(image)) {
 		target.state = target.reason ? "degraded" : "ok";
 		target.is_script = image_is_script(image);
+		list_what_is_seen(image, target.sees);
 	}
-	if (image->has_sites)
+	for (size_t i = 0; i < TARGET_NOTES_MAX; i++)
+		target.troubles[i] = image_trouble(image, i);
+	if (image->proven && !image->sites_trouble && !target.is_script)
 		target.request_probes = image->uses_breakpoints ? "breakpoint" : "uprobe";
 	/* The table is in order of age, so the first is the master. */
 	for (const struct process *process = targets->processes; process; process = process->hh.next) {
 		if (process->image != image || process->gone_ns)
 			continue;
 		if (!target.pid)
-			target.pid = process->is_worker ? process->parent : process->pid;
+			target.pid = has_master(process) ? process->parent : process->pid;
 		if (target.is_script || (pool && process->pool == pool)) {
 			worker = process;
 			target.workers++;
 		}
 	}
+	/* But given children, that of php-cgi leaves the work to them. */
+	if (image->php.sapi == SAPI_CGI && target.workers > 1)
+		target.workers--;
 	if (pool && target.pid)
 		target.queued = listen_queue_depth(worker ? worker->pid : target.pid, worker != NULL,
 		                                   &pool->listener);
@@ -48,8 +79,7 @@ void targets_each(struct targets *targets, void (*take)(void *context, const str
 	DL_FOREACH(targets->attacher.images, image) {
 		struct pool *pool = image->pools;
 
-		/* A master that is still starting has no state yet. */
-		if ((image->has_sites || image_is_script(image)) && !image->settled)
+		if (image_is_starting(image))
 			continue;
 		do {
 			struct target target = describe(targets, image, pool);

@@ -12,6 +12,8 @@
 #define LOOK_STARTING_NS_MAX (10 * NS_PER_MS)
 #define LOOK_NS_MAX NS_PER_S
 #define STARTING_NS (10 * NS_PER_S)
+/* A PHP that takes longer to start is left out of an inspection. */
+#define INSPECT_NS_MAX (2 * NS_PER_S)
 
 struct thread {
 	uint32_t id;
@@ -40,6 +42,8 @@ static void remove_process(struct targets *targets, struct process *process)
 	process_detach(&targets->attacher, process);
 	if (process->image)
 		image_leave(&targets->attacher, process->image);
+	if (process->workers_image)
+		image_leave(&targets->attacher, process->workers_image);
 	free(process);
 }
 
@@ -72,8 +76,9 @@ static void on_exit_of(struct targets *targets, struct process *process, int64_t
 	const struct image *image = process->image;
 
 	/* A master's child that came and went before it was known to be trapped. */
-	bool unseen =
-		(!process->trapped || process->in_doubt) && !process->introduced && !process->predates_us;
+	bool untrapped = (!process->trapped || process->in_doubt) && !process->introduced;
+	bool unseen = !process->predates_us &&
+	              (untrapped || (image && process->introduced && process_lacks_query_traps(process)));
 	if (unseen && image && image->settled && parent && parent->image == image && !parent->in_pool &&
 	    !image->edges_copied && !image_is_script(image))
 		targets->attacher.losses->counts[LOSS_late_attach]++;
@@ -143,21 +148,35 @@ static int64_t next_look_ns(const struct process *process, int64_t now_ns)
 	return now_ns + (wait_ns > LOOK_NS_MIN ? wait_ns : LOOK_NS_MIN);
 }
 
+/* Apache may have no worker for a while, and its next must find the probes in place. */
+static void lend_image_to_master(struct targets *targets, const struct process *worker)
+{
+	struct process *master = find_living(targets, worker->parent);
+
+	if (!master || !worker->image)
+		return;
+	worker->image->process_count++;
+	if (master->workers_image)
+		image_leave(&targets->attacher, master->workers_image);
+	master->workers_image = worker->image;
+}
+
 static void examine(struct targets *targets, struct process *process)
 {
 	enum process_step step = PROCESS_DONE;
-	struct file_identity file;
 
 	process->due_ns = 0;
-	if (!process->identified)
-		process_identify(&targets->attacher, process,
-		                 binaries_identify(targets->binaries, process->pid, &file), &file);
+	if (!process->identified) {
+		process_identify(&targets->attacher, process);
+		if (process->is_apache)
+			lend_image_to_master(targets, process);
+	}
 
 	if (!process->identified)
 		step = PROCESS_WAITING;
 	else if (process->image)
 		step = process_attach(&targets->attacher, process);
-	else if (!targets->config->pid_count)
+	else if (!targets->config->pid_count && !process->is_apache)
 		remove_process(targets, process);
 
 	if (step == PROCESS_WAITING)
@@ -352,6 +371,26 @@ static int check_pids(const struct targets_config *config)
 	return 0;
 }
 
+static struct targets *targets_new(const struct targets_config *config, struct programs *programs,
+                                   struct losses *losses, bool use_breakpoints)
+{
+	struct targets *targets = memory_new(sizeof(*targets));
+
+	targets->config = config;
+	targets->due_ns = INT64_MAX;
+	targets->attacher = (struct attacher){
+		.programs = programs,
+		.binaries = binaries_new(),
+		.closer = closer_new(),
+		.spares = spares_new(programs),
+		.losses = losses,
+		.use_breakpoints = use_breakpoints,
+		.allow_uprobes = config->request_probes != REQUEST_PROBES_BREAKPOINT,
+	};
+	targets->attacher.libraries = libraries_new(programs, targets->attacher.closer);
+	return targets;
+}
+
 int targets_open(const struct targets_config *config, struct programs *programs, struct cpus *cpus,
                  struct losses *losses, struct targets **ret)
 {
@@ -367,21 +406,38 @@ int targets_open(const struct targets_config *config, struct programs *programs,
 		                   "cannot use hardware breakpoints (%s): use --request-probes uprobe",
 		                   obstacle);
 
-	struct targets *targets = memory_new(sizeof(*targets));
-	targets->config = config;
-	targets->cpus = cpus;
-	targets->binaries = binaries_new();
-	targets->due_ns = INT64_MAX;
-	targets->attacher = (struct attacher){
-		.programs = programs,
-		.closer = closer_new(),
-		.spares = spares_new(programs),
-		.losses = losses,
-		.use_breakpoints = wanted && !obstacle,
-		.allow_uprobes = config->request_probes != REQUEST_PROBES_BREAKPOINT,
-	};
-	targets->attacher.libraries = libraries_new(programs, targets->attacher.closer);
-	*ret = targets;
+	*ret = targets_new(config, programs, losses, wanted && !obstacle);
+	(*ret)->cpus = cpus;
+	return 0;
+}
+
+static bool is_any_starting(const struct targets *targets)
+{
+	for (const struct image *image = targets->attacher.images; image; image = image->next) {
+		if (image_is_starting(image))
+			return true;
+	}
+	return false;
+}
+
+int targets_inspect(const struct targets_config *config, bool has_breakpoints,
+                    void (*take)(void *context, const struct target *target), void *context)
+{
+	struct losses losses = {0};
+	int error = check_pids(config);
+
+	if (error)
+		return error;
+
+	struct targets *targets = targets_new(config, NULL, &losses, has_breakpoints);
+	int64_t until_ns = clock_monotonic_ns() + INSPECT_NS_MAX;
+	targets_scan(targets);
+	while (is_any_starting(targets) && clock_monotonic_ns() < until_ns) {
+		nanosleep(&(struct timespec){.tv_nsec = LOOK_STARTING_NS_MAX}, NULL);
+		examine_due(targets);
+	}
+	targets_each(targets, take, context);
+	targets_free(targets);
 	return 0;
 }
 
@@ -395,6 +451,6 @@ void targets_free(struct targets *targets)
 	libraries_free(targets->attacher.libraries);
 	closer_free(targets->attacher.closer);
 	spares_free(targets->attacher.spares);
-	binaries_free(targets->binaries);
+	binaries_free(targets->attacher.binaries);
 	free(targets);
 }

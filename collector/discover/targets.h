@@ -46,6 +46,8 @@ struct thread_facts targets_thread(struct targets *targets, uint32_t thread);
 
 struct spares *targets_spares(const struct targets *targets);
 
+#define TARGET_NOTES_MAX 16
+
 /* One pool, or a PHP that has none (yet). */
 struct target {
 	pid_t pid;
@@ -55,6 +57,9 @@ struct target {
 	const char *state;
 	const char *reason;
 	const char *request_probes;
+	/* Both end with NULL. `reason` is the first trouble. */
+	const char *sees[TARGET_NOTES_MAX + 1];
+	const char *troubles[TARGET_NOTES_MAX + 1];
 	bool is_script; /* it has profiles and queries, but no requests */
 	int workers;
 	int queued; /* -1 if unknown */
@@ -62,6 +67,10 @@ struct target {
 
 void targets_each(struct targets *targets, void (*take)(void *context, const struct target *target),
                   void *context);
+
+/* Lists the targets as a collector would find them now, but attaches nothing. Logs a failure. */
+int targets_inspect(const struct targets_config *config, bool has_breakpoints,
+                    void (*take)(void *context, const struct target *target), void *context);
 
 /* Workers in a request that began before we did, and that have given no sign of life since. */
 void targets_each_silent(struct targets *targets,

@@ -17,6 +17,10 @@
 /* A few milliseconds' work, after which the reader's other duties get their turn. */
 #define RECORDS_PER_READ_MAX 8192
 
+/* The bit of the log level that asks the verifier for its totals alone. */
+#define VERIFIER_LOG_TOTALS 4
+#define VERIFIER_TOTALS_BYTES 4096
+
 struct programs {
 	struct apm *object;
 	struct ring_buffer *ring;
@@ -70,7 +74,48 @@ static int on_record(void *context, void *record, size_t size)
 	return --programs->records_left > 0 ? 0 : -EAGAIN;
 }
 
-static int load(struct programs *programs)
+static void ask_for_totals(const struct bpf_object *object, char *logs)
+{
+	struct bpf_program *program;
+
+	bpf_object__for_each_program(program, object)
+	{
+		bpf_program__set_log_level(program, VERIFIER_LOG_TOTALS);
+		bpf_program__set_log_buf(program, logs, VERIFIER_TOTALS_BYTES);
+		logs += VERIFIER_TOTALS_BYTES;
+	}
+}
+
+static int most_instructions(const char *logs, int count)
+{
+	static const char label[] = "\nprocessed ";
+	long most = 0;
+
+	for (; count; count--, logs += VERIFIER_TOTALS_BYTES) {
+		const char *found = strstr(logs, label);
+		long instructions = found ? strtol(found + strlen(label), NULL, 10) : 0;
+
+		most = instructions > most ? instructions : most;
+	}
+	return (int)most;
+}
+
+/* Only the log tells the verifier's effort on every kernel. */
+static int verify(struct apm *object, int *instructions)
+{
+	if (!instructions)
+		return apm__load(object);
+
+	int count = object->skeleton->prog_cnt;
+	CLEANUP(freep) char *logs = memory_new(count * VERIFIER_TOTALS_BYTES);
+	ask_for_totals(object->obj, logs);
+
+	int error = apm__load(object);
+	*instructions = most_instructions(logs, count);
+	return error;
+}
+
+static int load(struct programs *programs, int *instructions)
 {
 	struct apm *object = programs->object = apm__open();
 
@@ -84,7 +129,7 @@ static int load(struct programs *programs)
 		object->progs.apm_mysql_sites,
 		libbpf_probe_bpf_helper(BPF_PROG_TYPE_KPROBE, BPF_FUNC_get_attach_cookie, NULL) == 1);
 
-	int error = apm__load(object);
+	int error = verify(object, instructions);
 	if (!error)
 		error = fill_layouts(object);
 	if (!error)
@@ -96,23 +141,15 @@ static int load(struct programs *programs)
 	return programs->ring ? 0 : -errno;
 }
 
-int programs_load(struct programs **ret)
+int programs_load_measured(struct programs **ret, int *instructions)
 {
 	CLEANUP(programs_freep) struct programs *programs = memory_new(sizeof(*programs));
 
 	libbpf_set_print(getenv("PHPAPM_DEBUG_BPF") ? print_libbpf : NULL);
 
-	int error = load(programs);
-	if (error == -EPERM)
-		return log_failure(error,
-		                   "not permitted to load BPF programs: run as root (with sudo, or in a "
-		                   "privileged container)");
+	int error = load(programs, instructions);
 	if (error)
-		return log_failure(
-			error,
-			"the kernel refused the BPF programs (%s): use Linux 5.10 or later with BPF "
-			"enabled; set PHPAPM_DEBUG_BPF=1 to see its reason",
-			strerror(-error));
+		return error;
 
 	const struct apm *object = programs->object;
 	programs->fds = (struct program_fds){
@@ -130,6 +167,23 @@ int programs_load(struct programs **ret)
 	LIBRARY_SITES(X)
 #undef X
 	*ret = TAKE(programs);
+	return 0;
+}
+
+int programs_load(struct programs **ret)
+{
+	int error = programs_load_measured(ret, NULL);
+
+	if (error == -EPERM)
+		return log_failure(error,
+		                   "not permitted to load BPF programs: run as root (with sudo, or in a "
+		                   "privileged container)");
+	if (error)
+		return log_failure(
+			error,
+			"the kernel refused the BPF programs (%s): use Linux 5.10 or later with BPF "
+			"enabled; set PHPAPM_DEBUG_BPF=1 to see its reason",
+			strerror(-error));
 	return 0;
 }
 

@@ -29,6 +29,8 @@ struct program_fds {
 
 /* Loads the programs, and attaches those that run on tracepoints. Logs a failure. */
 int programs_load(struct programs **ret);
+/* Logs nothing. Unless NULL, `instructions` gets the most that the verifier went through for one program. */
+int programs_load_measured(struct programs **ret, int *instructions);
 void programs_free(struct programs *programs);
 
 const struct program_fds *programs_fds(const struct programs *programs);

@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include "collector/discover/fpm_title.h"
+#include "collector/discover/live_php.h"
 #include "collector/naming/peers.h"
 #include "common/clock.h"
 #include "common/memory.h"
@@ -68,7 +69,8 @@ struct open_request *open_request_new(struct assembler *assembler, const struct 
 	request->key = record->header.request;
 	request->start_ns = start_of(record);
 	request->has_jit = facts.has_jit;
-	request->service = fpm_title_pool(title.bytes, title.length);
+	const char *server = php_sapi_service(record->sapi);
+	request->service = server ? text_from(server) : fpm_title_pool(title.bytes, title.length);
 	if (!request->service)
 		request->service = text_ref(assembler->texts.unnamed_service);
 	keep_line(request, &method, &uri);

@@ -6,6 +6,7 @@
 
 #include "main/php.h"
 
+#include "Zend/zend_exceptions.h"
 #include "Zend/zend_generators.h"
 #include "Zend/zend_vm_opcodes.h"
 #include "main/SAPI.h"
@@ -21,6 +22,8 @@
 #define END_OF(type, member) (offsetof(type, member) + sizeof(((type *)0)->member))
 #define SLOT(class, method) (offsetof(MYSQLND_CLASS_METHODS_TYPE(class), method) / sizeof(void *))
 #define PROPERTY(index) (offsetof(zend_object, properties_table) + (index) * sizeof(zval))
+#define TEXT_IN(string) \
+	(__builtin_types_compatible_p(__typeof__(string), char *) ? 0 : offsetof(zend_string, val))
 #define SAME(ours, theirs) _Static_assert((ours) == (theirs), "this PHP differs in " #theirs)
 
 SAME(offsetof(struct php_string_header, flags), offsetof(zend_string, gc.u.type_info));
@@ -109,8 +112,10 @@ void describe_build(void)
 	FIELD(pg_error_file, offsetof(struct _php_core_globals, last_error_file));
 	FIELD(pg_error_line, offsetof(struct _php_core_globals, last_error_lineno));
 	/* The message and the file are C strings in old versions, and zend_strings in new ones. */
-	FIELD(pg_error_text, _Generic(((struct _php_core_globals *)0)->last_error_file, char * : 0, default
-	                              : offsetof(zend_string, val)));
+	FIELD(pg_error_message_text, TEXT_IN(((struct _php_core_globals *)0)->last_error_message));
+	FIELD(pg_error_file_text, TEXT_IN(((struct _php_core_globals *)0)->last_error_file));
+	FIELD(throw_takes_value,
+	      __builtin_types_compatible_p(__typeof__(zend_throw_exception_internal), void(zval *)));
 	FIELD(sapi_program, offsetof(sapi_module_struct, executable_location));
 
 	/* These structs are private to Zend/zend_alloc.c and main/fastcgi.c, and alike from 7.4 to 8.5. */

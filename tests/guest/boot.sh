@@ -3,24 +3,40 @@
 #
 # Boots FOLDER's vmlinuz and initrd under QEMU, runs COMMAND there as root in the current directory,
 # and exits with its status. The guest sees the host's files read-only, and has no network.
+#
+# A kernel for arm64 needs GUEST_ROOT, a folder of programs for it. That guest sees only the current
+# directory of the host's.
 set -euo pipefail
 
 readonly FOLDER=$1
-readonly LIMIT_S=600
+readonly LIMIT_S=900
 shift
 
 job=$(mktemp -d)
 trap 'rm -rf "$job"' EXIT
-echo "cd ${PWD@Q} && GUEST_RELEASE=$(basename "$FOLDER"/lib/modules/*) ${*@Q} 2>&1 | cat" >"$job/command"
+release=$(basename "$FOLDER"/lib/modules/*)
+
+if [[ $release == *-arm64 ]]; then
+	machine=(qemu-system-aarch64 -machine virt -cpu cortex-a72
+		-virtfs "local,path=$PWD,mount_tag=checkout,security_model=none,readonly=on,multidevs=remap")
+	console=ttyAMA0
+	root=${GUEST_ROOT:?name a folder of programs for arm64}
+	enter='/run/busybox mount -t 9p -o trans=virtio,msize=512000,cache=loose checkout /mnt && cd /mnt'
+else
+	machine=(qemu-system-x86_64 -machine q35)
+	console=ttyS0
+	root=/
+	enter="cd ${PWD@Q}"
+fi
+echo "$enter && GUEST_RELEASE=$release ${*@Q} 2>&1 | cat" >"$job/command"
 echo "exit \${PIPESTATUS[0]}" >>"$job/command"
 
 # Software emulation, because CI machines seldom offer KVM. Two CPUs, so that per-CPU state is tested.
-timeout --foreground "$LIMIT_S" qemu-system-x86_64 \
-	-machine q35 -accel tcg -smp 2 -m 1536 \
+timeout --foreground "$LIMIT_S" "${machine[@]}" -accel tcg -smp 2 -m 1536 \
 	-nodefaults -nic none -display none -serial stdio -no-reboot \
 	-kernel "$FOLDER/vmlinuz" -initrd "$FOLDER/initrd" \
-	-append 'console=ttyS0 quiet panic=-1 mitigations=off' \
-	-virtfs local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap \
+	-append "console=$console quiet panic=-1 mitigations=off" \
+	-virtfs "local,path=$root,mount_tag=host,security_model=none,readonly=on,multidevs=remap" \
 	-virtfs "local,path=$job,mount_tag=job,security_model=none" \
 	</dev/null || true
 

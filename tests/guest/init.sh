@@ -17,6 +17,7 @@ mount -t devtmpfs devtmpfs /host/dev
 mount -t tmpfs tmpfs /host/run
 mkdir /host/run/job
 mount -t 9p -o "$shared" job /host/run/job
+cp /bin/busybox /host/run
 ip link set lo up
 
 # /tmp stays the host's, since the checkout may be in it.
@@ -25,4 +26,4 @@ export TMPDIR=/run/tmp
 export PATH=/usr/sbin:/usr/bin:/sbin:/bin
 
 # As process 1, this shell also reaps orphans.
-exec switch_root /host /bin/bash -c 'bash /run/job/command; echo $? >/run/job/status; busybox poweroff -f'
+exec switch_root /host /bin/bash -c 'bash /run/job/command; echo $? >/run/job/status; /run/busybox poweroff -f'

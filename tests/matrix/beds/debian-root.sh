@@ -37,7 +37,7 @@ if ((${#alone[@]})); then
 fi
 
 rm -rf "$FOLDER"
-mkdir -p "$FOLDER"/{dev,etc,proc,run,sys,tmp,usr/{bin,lib,lib64,sbin}}
+mkdir -p "$FOLDER"/{dev,etc,mnt,proc,run,sys,tmp,usr/{bin,lib,lib64,sbin}}
 ln -s usr/{bin,lib,lib64,sbin} "$FOLDER"
 for archive in archives/*.deb; do
 	dpkg-deb --fsys-tarfile "$archive" |
@@ -51,3 +51,8 @@ done
 
 printf '%s\n' root:x:0:0::/:/bin/sh nobody:x:65534:65534::/:/bin/false >"$FOLDER/etc/passwd"
 printf '%s\n' root:x:0: nogroup:x:65534: >"$FOLDER/etc/group"
+
+# An emulated processor would take minutes over this. The host's Python is of the same version.
+if [[ -d $FOLDER/usr/lib/python3 ]]; then
+	/usr/bin/python3 -m compileall -qq -j 0 "$FOLDER"/usr/lib/python3*
+fi

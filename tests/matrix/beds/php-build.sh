@@ -18,7 +18,7 @@ readonly PROBED='^(main/(main|SAPI|fastcgi)|Zend/zend(_alloc|_exceptions)?|ext/s
 
 options=(--prefix="$FOLDER" --disable-all --disable-cli --disable-cgi --disable-phpdbg --enable-fpm
 	--without-pcre-jit --enable-opcache --disable-opcache-jit --disable-mysqlnd-compression-support)
-export CFLAGS='-Og -DXXH_NO_INLINE_HINTS -fstack-protector-strong -fPIE -w'
+export CFLAGS='-O0 -fstack-protector-strong -fPIE -w'
 export LDFLAGS='-pie'
 
 case $KIND in

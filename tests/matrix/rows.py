@@ -1,0 +1,144 @@
+"""The rows of the matrix: each a build of PHP under a server. mk/matrix.mk fetches and builds them."""
+
+import os
+import signal
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from servers import Apache, BuiltInServer, PhpCgi
+
+from bench.stack import REPOSITORY, Collector, Fpm, Service, fetch
+from bench.stack.fpm import PHP_CLI, PHP_FPM
+from bench.stack.nginx import Nginx
+
+HERE = Path(__file__).parent
+CACHE = REPOSITORY / os.environ.get("PHPAPM_CACHE", "build/cache")
+
+SAPIS = {Fpm: "fpm-fcgi", PhpCgi: "cgi-fcgi", Apache: "apache2handler", BuiltInServer: "cli-server"}
+SERVICES = {PhpCgi: "php-cgi", Apache: "apache", BuiltInServer: "php-server"}
+
+# Inside, PHP's user is not root, but it is root's own files that it sees as its own.
+ALL_NAMESPACES = ("--pid", "--fork", "--kill-child", "--user", "--map-user=1000", "--map-group=1000")
+
+
+@dataclass(frozen=True)
+class Row:
+    version: str
+    program: Path | str
+    server: type = Fpm
+    image: str | None = None  # The folder in the cache that is its container's root.
+    namespaces: tuple[str, ...] = ()
+    ini: dict = field(default_factory=dict)
+    environment: dict = field(default_factory=dict)
+    has_mysqlnd: bool = True
+    flags: tuple[str, ...] = ()  # The collector's.
+    hides_btf: bool = False
+
+
+def from_conda(version):
+    return Row(version, CACHE / f"conda-{version}/bin/php-cgi", PhpCgi, has_mysqlnd=False)
+
+
+def from_npm(version):
+    folder = CACHE / f"npm-{version}"
+    ini = {"extension_dir": str(folder / "php/modules")}
+    return Row(version, folder / "php/php-fpm", ini=ini, environment={"LD_LIBRARY_PATH": str(folder / "lib")})
+
+
+def from_source(kind, program="php-fpm", **settings):
+    folder = CACHE / f"php-{kind}"
+    return Row("8.2", folder / "sbin" / program, ini={"extension_dir": str(folder / "extensions")}, **settings)
+
+
+UPROBES = ("--request-probes", "uprobe")
+
+ROWS = {
+    "7.4": Row("7.4", "/usr/sbin/php-fpm7.4", image="debian-7.4"),
+    "8.0": from_conda("8.0"),
+    "8.1": from_conda("8.1"),
+    "8.2": Row("8.2", PHP_FPM),
+    "8.3": from_npm("8.3"),
+    "8.4": Row("8.4", "/usr/sbin/php-fpm8.4", image="debian-8.4"),
+    "8.5": from_npm("8.5"),
+    "linked": from_source("linked"),
+    "linked-uprobes": from_source("linked", flags=UPROBES),
+    "not-pie": from_source("linked", "php-fpm-fixed"),
+    "musl": from_source("musl"),
+    "zts": from_source("zts"),
+    "namespaces": Row("8.4", "/usr/sbin/php-fpm8.4", image="debian-8.4", namespaces=ALL_NAMESPACES),
+    "no-btf": Row("8.2", PHP_FPM, hides_btf=True),
+    "mod_php": Row("8.2", "/usr/sbin/apache2", Apache, image="debian-apache"),
+    "php-cgi": Row("8.2", "/usr/bin/php-cgi8.2", PhpCgi),
+    "php-cgi-uprobes": Row("8.2", "/usr/bin/php-cgi8.2", PhpCgi, flags=UPROBES),
+    "php-S": Row("8.2", PHP_CLI, BuiltInServer),
+    "php-S-uprobes": Row("8.2", PHP_CLI, BuiltInServer, flags=UPROBES),
+}
+
+
+@dataclass(frozen=True)
+class Served:
+    """A row that is running."""
+
+    row: Row
+    root: Path
+    php: Service
+    port: int
+    service: str
+
+    @property
+    def pid(self):
+        """An ancestor of all its processes."""
+        return self.php.process.pid
+
+    def get(self, path, headers={}):
+        return fetch(self.port, path, headers=headers)
+
+    def get_all(self, paths, clients=2):
+        with ThreadPoolExecutor(clients) as executor:
+            return Counter(response.status for response in executor.map(self.get, paths))
+
+
+def serve(stack, row, database=None, name="www", ini={}, **server_settings):
+    """Serves tests/matrix/site."""
+    root = stack.copy(HERE / "site")
+    command = [row.program]
+    if row.image:
+        command = [HERE / "beds/container.sh", CACHE / row.image, stack.root, *row.namespaces, "--", *command]
+    environment = {**row.environment, **(database.environment if database else {})}
+    settings = {"command": command, "ini": {**row.ini, **ini}, "environment": environment, **server_settings}
+
+    if row.server is Fpm:
+        php = stack.start(Fpm, name, **{"pool": {"pm.max_children": 2}, **settings})
+        port = stack.start(Nginx, root, php.address).port
+    else:
+        php = stack.start(row.server, root, **settings)
+        port = stack.start(Nginx, root, f"127.0.0.1:{php.port}").port if row.server is PhpCgi else php.port
+    if "--fork" in row.namespaces:
+        php.stop_signal = signal.SIGKILL  # unshare ignores the others.
+    return Served(row, root, php, port, SERVICES.get(row.server, name))
+
+
+class WrappedCollector(Collector):
+    """A collector that another command starts, such as one that gives it namespaces."""
+
+    def __init__(self, folder, wrapper, **settings):
+        super().__init__(folder, **settings)
+        self._wrapper = wrapper
+
+    def spawn(self, command, environment={}):
+        super().spawn([*self._wrapper, *command], environment)
+
+
+WITHOUT_BTF = ["unshare", "--mount", "sh", "-ec", 'mount -t tmpfs tmpfs /sys/kernel/btf; exec "$@"', "sh"]
+
+
+def watch(stack, *served):
+    """Starts one collector on these rows, and returns its API once it has attached to all."""
+    row = served[0].row
+    wrapper = WITHOUT_BTF if row.hides_btf else []
+    api = stack.start(WrappedCollector, wrapper, pids=[each.pid for each in served], flags=row.flags).api
+    for each in served:
+        api.wait_for_target(each.service)
+    return api

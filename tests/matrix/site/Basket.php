@@ -1,0 +1,107 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Shop;
+
+use DomainException;
+use Generator;
+use mysqli;
+use PDO;
+
+final class Basket
+{
+    private const LOOKUP = 'SELECT name FROM fruit WHERE id = ?';
+
+    public function compute(): void
+    {
+        foreach ($this->prices() as $price) {
+            echo $price;
+        }
+    }
+
+    private function prices(): Generator
+    {
+        yield from $this->discounts();
+    }
+
+    private function discounts(): Generator
+    {
+        yield $this->spin();
+    }
+
+    private function spin(): int
+    {
+        $state = 1;
+        $until = self::cpuSeconds() + 0.3;
+        while (self::cpuSeconds() < $until) {
+            for ($step = 0; $step < 20_000; $step++) {
+                $state = ($state * 31 + $step) % 1_000_003;
+            }
+        }
+        return $state;
+    }
+
+    private static function cpuSeconds(): float
+    {
+        $usage = getrusage();
+        return $usage['ru_utime.tv_sec'] + $usage['ru_utime.tv_usec'] / 1e6;
+    }
+
+    public function rest(): void
+    {
+        $ballast = str_repeat('x', 3_000_000 + getmypid() % 2);
+        usleep(50_000);
+        echo strlen($ballast);
+    }
+
+    public function download(): void
+    {
+        $stream = fopen($_GET['url'], 'r');
+        echo stream_get_contents($stream);
+    }
+
+    public function refuse(): void
+    {
+        throw new DomainException('sold out');
+    }
+
+    public function hoard(): void
+    {
+        ini_set('memory_limit', '8M');
+        $pile = 'x';
+        while (true) {
+            $pile .= $pile;
+        }
+    }
+
+    public function tally(): void
+    {
+        for ($item = 0; $item < 25; $item++) {
+            $this->weigh($item);
+        }
+    }
+
+    private function weigh(int $item): void
+    {
+        echo $item % 2;
+    }
+
+    public function query(): void
+    {
+        [$name, $password, $port] = [getenv('DB_NAME'), getenv('DB_PASSWORD'), (int) getenv('DB_PORT')];
+
+        $pdo = new PDO("mysql:host=127.0.0.1;port=$port;dbname=$name", $name, $password);
+        foreach ([true, false] as $emulate) {
+            $pdo->setAttribute(PDO::ATTR_EMULATE_PREPARES, $emulate);
+            $statement = $pdo->prepare(self::LOOKUP);
+            for ($id = 0; $id < 3; $id++) {
+                $statement->execute([$id]);
+                $statement->fetchAll();
+            }
+        }
+
+        $link = new mysqli('127.0.0.1', $name, $password, $name, $port);
+        $link->query('SELECT SLEEP(0.03)');
+    }
+}

@@ -1,0 +1,169 @@
+"""What every row of the matrix has to show. Between them, these tests use each field of a layout."""
+
+import http.server
+import threading
+import time
+from dataclasses import dataclass
+
+import pytest
+from rows import SAPIS, Served, serve, watch
+from servers import BuiltInServer
+
+from bench.stack import Api, Stack
+from tests.e2e.sources import line_of
+
+TRACE_ID = "4bf92f3577b34da6a3ce929d0e0e4736"
+
+
+@dataclass(frozen=True)
+class Watched:
+    site: Served
+    api: Api
+
+    def request(self, path, endpoint=None, headers={}):
+        """Makes the only request to an endpoint, and returns what phpapm says of it."""
+        self.site.get(path, headers)
+        [request] = self.api.wait_for_rows("requests", endpoint=endpoint or f"GET {path}")
+        return self.api.request(request["id"])
+
+    def frame(self, function, text):
+        """The frame of a method of Basket at the line with this text."""
+        path = self.site.root / "Basket.php"
+        return {"function": f"Shop\\Basket::{function}", "file": str(path), "line": line_of(path, text)}
+
+    @property
+    def top_frame(self):
+        path = self.site.root / "index.php"
+        return {"function": str(path), "file": str(path), "line": line_of(path, "$basket->$action()")}
+
+
+def internal(function):
+    return {"function": function, "file": None, "line": None}
+
+
+@pytest.fixture(scope="module")
+def watched(row, database):
+    with Stack() as stack:
+        site = serve(stack, row, database)
+        yield Watched(site, watch(stack, site))
+        for service in stack.services:
+            print(f"--- {service.folder.name}\n{service.log[-3000:]}")
+
+
+def test_the_target_is_described(watched, row):
+    workers = 3 if row.server is BuiltInServer else 2
+
+    target = watched.api.wait_for_target(watched.site.service, workers=workers)
+
+    assert (target["state"], target["reason"], target["sapi"]) == ("ok", None, SAPIS[row.server])
+    assert target["php_version"].startswith(f"{row.version}.")
+    assert f"PHP/{target['php_version']}" == watched.site.get("/").headers["X-Powered-By"]
+
+
+def test_requests_are_counted_exactly(watched):
+    assert watched.site.get_all(f"/orders/{number}?page=2" for number in range(100)) == {200: 100}
+
+    watched.api.wait_for_requests(100, endpoint="GET /orders/{id}")
+    assert watched.api.endpoint_counts(service=watched.site.service)["GET /orders/{id}"] == 100
+
+
+def test_a_request_has_its_status_and_its_headers(watched, row):
+    headers = {"Host": "shop.example", "traceparent": f"00-{TRACE_ID}-00f067aa0ba902b7-01"}
+
+    request = watched.request("/teapot?status=418", "GET /teapot", headers)
+
+    assert (request["status"], request["path"]) == (418, "/teapot")
+    shown = (None, None) if row.server is BuiltInServer else ("shop.example", TRACE_ID)
+    assert (request["host"], request["trace_id"]) == shown
+
+
+def test_queries_are_counted_exactly_and_timed(watched, row, mariadb, database):
+    if not row.has_mysqlnd:
+        pytest.skip("this build of PHP has no mysqlnd")
+    mariadb.clear_general_log()
+
+    request = watched.request("/query")
+
+    assert len(mariadb.logged_queries(database.name)) == 7
+    assert watched.api.query_counts() == {"SELECT name FROM fruit WHERE id = ?": 6, "SELECT SLEEP(?)": 1}
+    [slow] = [span for span in request["spans"] if span["name"] == "SELECT SLEEP(?)"]
+    assert 30_000 <= slow["duration_us"] <= request["wall_us"]
+    assert slow["stack"] == [internal("mysqli::query"), watched.frame("query", "SLEEP"), watched.top_frame]
+    calls = [span for span in request["spans"] if span["source"] == "call"]
+    assert {span["peer"] for span in calls} == {f"127.0.0.1:{database.port}"}
+    assert sum(span["name"] == "connect" for span in calls) == 2
+
+
+def test_a_known_stack_has_its_lines(watched):
+    request = watched.request("/compute")
+
+    callers = [
+        watched.frame("discounts", "yield $this->spin()"),
+        watched.frame("prices", "yield from"),
+        watched.frame("compute", "foreach ($this->prices()"),
+        watched.top_frame,
+    ]
+    stacks = [sample["stack"] for sample in request["samples"]]
+    spinning = [stack for stack in stacks if stack and stack[0]["function"] == "Shop\\Basket::spin"]
+    assert len(spinning) > len(stacks) / 2
+    assert all(stack[1:] == callers for stack in spinning)
+    first, last = (watched.frame("spin", text)["line"] for text in ("$state = 1", "return $state"))
+    lines = {stack[0]["line"] for stack in spinning} - {None}
+    assert lines and lines <= set(range(first, last + 1))
+
+
+def test_a_wait_has_its_length_and_its_caller(watched):
+    request = watched.request("/rest")
+
+    [span] = [span for span in request["spans"] if span["kind"] == "sleep"]
+    assert span["stack"] == [internal("usleep"), watched.frame("rest", "usleep"), watched.top_frame]
+    # A thread that is preempted on its way to sleep spends a part of the time in the run queue.
+    assert 25_000 <= request["time_us"]["sleep"] <= request["wall_us"]
+    assert 3_000_000 < request["memory_peak_bytes"] < 5_000_000
+
+
+class SlowBody(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(200)
+        self.end_headers()
+        time.sleep(0.5)
+        self.wfile.write(b"late")
+
+
+def test_a_wait_on_a_stream_is_known_as_http(watched):
+    with http.server.HTTPServer(("127.0.0.1", 0), SlowBody) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        peer = f"127.0.0.1:{server.server_port}"
+
+        request = watched.request(f"/download?url=http://{peer}/", "GET /download")
+
+    reads = [span for span in request["spans"] if span["name"] == "stream_get_contents"]
+    assert {(span["kind"], span["peer"]) for span in reads} == {("http", peer)}
+
+
+def test_an_uncaught_exception_has_its_place(watched):
+    request = watched.request("/refuse")
+
+    thrown = watched.frame("refuse", "throw new")
+    assert (request["status"], request["outcome"]) == (500, "error")
+    assert request["error"] == {
+        "class": "DomainException",
+        "file": thrown["file"],
+        "line": thrown["line"],
+        "stack": [thrown, watched.top_frame],
+    }
+
+
+def test_a_fatal_error_has_its_place(watched):
+    request = watched.request("/hoard")
+
+    greedy = watched.frame("hoard", "$pile .= $pile")
+    assert request["outcome"] == "error"
+    assert request["error"]["class"] == "memory_limit"
+    assert (request["error"]["file"], request["error"]["line"]) == (greedy["file"], greedy["line"])
+    assert request["error"]["stack"] == [greedy, watched.top_frame]
+
+
+def test_nothing_was_lost_or_harmed(watched):
+    assert watched.api.losses() == {}
+    assert "signal" not in watched.site.php.log
