@@ -134,11 +134,12 @@ class WrappedCollector(Collector):
 WITHOUT_BTF = ["unshare", "--mount", "sh", "-ec", 'mount -t tmpfs tmpfs /sys/kernel/btf; exec "$@"', "sh"]
 
 
-def watch(stack, *served):
+def watch(stack, *served, flags=()):
     """Starts one collector on these rows, and returns its API once it has attached to all."""
     row = served[0].row
     wrapper = WITHOUT_BTF if row.hides_btf else []
-    api = stack.start(WrappedCollector, wrapper, pids=[each.pid for each in served], flags=row.flags).api
+    pids = [each.pid for each in served]
+    api = stack.start(WrappedCollector, wrapper, pids=pids, flags=[*row.flags, *flags]).api
     for each in served:
         api.wait_for_target(each.service)
     return api

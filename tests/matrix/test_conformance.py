@@ -1,6 +1,7 @@
 """What every row of the matrix has to show. Between them, these tests use each field of a layout."""
 
 import http.server
+import os
 import threading
 import time
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from servers import BuiltInServer
 
 from bench.stack import Api, Stack
 from tests.e2e.sources import line_of
+from tests.e2e.tracing import functions, post, trace_of
 
 TRACE_ID = "4bf92f3577b34da6a3ce929d0e0e4736"
 
@@ -162,6 +164,19 @@ def test_a_fatal_error_has_its_place(watched):
     assert request["error"]["class"] == "memory_limit"
     assert (request["error"]["file"], request["error"]["line"]) == (greedy["file"], greedy["line"])
     assert request["error"]["stack"] == [greedy, watched.top_frame]
+
+
+def test_calls_are_counted_exactly(watched):
+    if os.uname().machine != "x86_64":
+        refusal = post(watched.api, "traces", mode="calls")
+        assert "watchpoints fire before the store" in refusal.json()["error"]
+        pytest.skip("this processor's watchpoints cannot count calls")
+
+    trace = trace_of(watched, "/tally", mode="calls", service=watched.site.service, budget_ms=5000)
+
+    calls = {name: function["calls"] for name, function in functions(trace).items()}
+    assert (trace["state"], trace["complete"]) == ("done", True)
+    assert (calls["Shop\\Basket::tally"], calls["Shop\\Basket::weigh"]) == (1, 25)
 
 
 def test_nothing_was_lost_or_harmed(watched):
