@@ -117,5 +117,6 @@ def test_a_cpu_limit_shows_as_run_queue_time_and_not_as_slow_code(watch, limit):
     assert parts["runqueue"] > 3 * parts["cpu"]
     assert parts["cpu"] + parts["runqueue"] == pytest.approx(request["wall_us"], rel=0.02)
     profile = watched.api.stacks(kind="wall", request=request["id"])
-    queued_us = sum(us for stack, us in profile.items() if stack[-1] == "[runqueue]" and "spin" in stack)
-    assert queued_us == pytest.approx(parts["runqueue"], rel=0.1)
+    queued = {stack: us for stack, us in profile.items() if stack[-1] == "[runqueue]"}
+    assert sum(queued.values()) == pytest.approx(parts["runqueue"], rel=0.02)
+    assert "spin" in max(queued, key=queued.get)
