@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from bench.stack import REPOSITORY, wait_until
+from bench.stack.fpm import PHP_CLI
 from host import PACKAGE, SETTINGS, run
 
 PROGRAMS = ["phpapm", "apm_top", "apm_trace"]
@@ -43,6 +44,14 @@ def test_each_program_has_the_packages_version():
     version = run("dpkg-deb", "--field", PACKAGE, "Version").strip()
 
     assert [run(program, "--version").split()[-1] for program in PROGRAMS] == [version] * len(PROGRAMS)
+
+
+def test_record_draws_a_flamegraph(tmp_path):
+    script = REPOSITORY / "tests" / "e2e" / "site" / "commands" / "report.php"
+
+    run("phpapm", "record", "-o", tmp_path / "report.svg", "--", PHP_CLI, script)
+
+    assert "compute" in (tmp_path / "report.svg").read_text()
 
 
 def test_gen_offsets_finds_its_source():

@@ -4,6 +4,7 @@ import http.client
 import os
 import re
 import shutil
+import signal
 import ssl
 import stat
 import subprocess
@@ -14,7 +15,7 @@ import pytest
 
 from bench.stack import REPOSITORY, MariaDB, start_site, wait_until
 from bench.stack.fpm import PHP_FPM
-from bench.stack.processes import children
+from bench.stack.processes import children, is_running
 from host import PACKAGE, SETTINGS, configure, restart, run, unit_property, wait_until_ready
 
 SITE = REPOSITORY / "tests" / "e2e" / "site"
@@ -44,11 +45,13 @@ def test_it_counts_requests_and_queries_and_draws_a_flamegraph(stack, probes):
     assert api.get("status")["store"]["disk_bytes"] >= max(file.stat().st_size for file in files)
 
 
-def test_it_finds_a_pool_that_starts_later_in_namespaces_of_its_own(stack):
+def test_it_finds_a_pool_that_starts_later_as_in_a_container(stack):
     api = restart()
     # The unit hides both /home and /tmp from the collector.
     binary = shutil.copy(PHP_FPM, "/home")
-    site = start_site(stack, stack.copy(SITE), command=["unshare", "--net", "--mount", binary])
+    as_user = 'chown -R 4711 . && exec setpriv --reuid=4711 --regid=4711 --clear-groups "$@"'
+    command = ["unshare", "--net", "--mount", "sh", "-c", as_user, "sh", binary]
+    site = start_site(stack, stack.copy(SITE), command=command)
     api.wait_for_target("www", state="ok", workers=4)
 
     assert site.get_all(["/"] * 10) == {200: 10}
@@ -88,6 +91,17 @@ def test_the_collector_is_confined_and_the_http_process_has_nothing(stack):
     assert (server["Uid"].split(), int(server["CapPrm"], 16), server["NoNewPrivs"]) == (["65534"] * 4, 0, "1")
     assert stat.S_IMODE(DATABASE.parent.stat().st_mode) == 0o700
     assert os.statvfs(f"/proc/{pid}/root/etc").f_flag & os.ST_RDONLY
+
+
+def test_it_stops_even_if_the_http_process_is_stuck(stack):
+    restart()
+    [server] = children(int(unit_property("MainPID")))
+    os.kill(server, signal.SIGSTOP)
+
+    run("systemctl", "stop", "--no-block", "phpapm")
+
+    wait_until(lambda: unit_property("ActiveState") == "inactive", "the unit to stop")
+    assert not is_running(server)
 
 
 def test_a_wrong_setting_is_explained_and_not_retried(stack):
