@@ -1,6 +1,7 @@
 """What /proc says about processes."""
 
 import contextlib
+import os
 from pathlib import Path
 
 
@@ -37,6 +38,12 @@ def cpu_s(pid: int) -> float:
         with contextlib.suppress(FileNotFoundError, ProcessLookupError):
             total_ns += int(path.read_text().split()[0])
     return total_ns / 1e9
+
+
+def stolen_us() -> float:
+    """What a hypervisor has taken from all CPUs. It is in no process's CPU time, but is in its wall time."""
+    ticks = int(Path("/proc/stat").read_text().split()[8])
+    return ticks * 1e6 / os.sysconf("SC_CLK_TCK")
 
 
 def resident_bytes(pid: int) -> int:

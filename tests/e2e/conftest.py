@@ -14,6 +14,7 @@ from bench.stack import (
     REPOSITORY, Api, Collector, MariaDB, Response, Site, Stack, start_shop, start_site, wait_until,
 )
 from bench.stack.cgroup import NoCgroups
+from bench.stack.processes import stolen_us
 from bench.stack.shop import visit
 
 SITE = REPOSITORY / "tests" / "e2e" / "site"
@@ -73,6 +74,7 @@ def request_probes(request):
 class Sent:
     trace_id: str
     response: Response
+    stolen_us: float  # Meanwhile. phpapm counts it as `cpu`, and the kernel's accounts do not.
 
 
 @dataclass
@@ -89,7 +91,9 @@ class Watched:
     def send(self, path):
         """Makes a request under a trace id of its own, by which `detail` finds it."""
         trace_id = secrets.token_hex(16)
-        return Sent(trace_id, self.site.get(path, {"traceparent": f"00-{trace_id}-{trace_id[:16]}-01"}))
+        earlier_us = stolen_us()
+        response = self.site.get(path, {"traceparent": f"00-{trace_id}-{trace_id[:16]}-01"})
+        return Sent(trace_id, response, stolen_us() - earlier_us)
 
     def detail(self, sent):
         [listed] = self.api.wait_for_rows("requests", trace_id=sent.trace_id)

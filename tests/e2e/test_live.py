@@ -110,11 +110,13 @@ def test_a_cpu_limit_shows_as_run_queue_time_and_not_as_slow_code(watch, limit):
     limit(cpu_limit([worker], cores=0.15))
     earlier_s = cpu_s(worker)
 
-    request = watched.detail(watched.send("/stacks/first.php?ms=200"))
+    sent = watched.send("/stacks/first.php?ms=200")
+    request = watched.detail(sent)
 
     parts = request["time_us"]
-    assert parts["cpu"] == pytest.approx((cpu_s(worker) - earlier_s) * 1e6, rel=0.1)
-    assert parts["runqueue"] > 3 * parts["cpu"]
+    used_us = (cpu_s(worker) - earlier_s) * 1e6
+    assert 0.9 * used_us <= parts["cpu"] <= 1.1 * used_us + sent.stolen_us
+    assert parts["runqueue"] > 3 * used_us
     assert parts["cpu"] + parts["runqueue"] == pytest.approx(request["wall_us"], rel=0.02)
     profile = watched.api.stacks(kind="wall", request=request["id"])
     queued = {stack: us for stack, us in profile.items() if stack[-1] == "[runqueue]"}

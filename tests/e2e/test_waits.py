@@ -158,13 +158,15 @@ def longest(request, kind):
 
 
 def test_the_parts_are_within_10_percent_of_the_scripts_own_measurement(watched, sent):
-    measured = sent["/waits/budget.php"].response.json()
+    answer = sent["/waits/budget.php"]
+    measured = answer.response.json()
 
-    request = watched.detail(sent["/waits/budget.php"])
+    request = watched.detail(answer)
 
     for kind in ("cpu", "sleep", "db", "cache", "http"):
+        allowed_us = measured[kind] / 10 + answer.stolen_us
         assert measured[kind] > 15_000
-        assert request["time_us"][kind] == pytest.approx(measured[kind], rel=0.1), kind
+        assert request["time_us"][kind] == pytest.approx(measured[kind], abs=allowed_us), kind
     for kind, code in {"sleep": "usleep(", "db": "SLEEP(", "cache": "->get(", "http": "curl_exec("}.items():
         assert places(longest(request, kind))[1] == place_in(watched, "budget.php", code)
     burn = place_in(watched, "budget.php", "spin(50)")
