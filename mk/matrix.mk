@@ -4,25 +4,28 @@
 PHPAPM_CACHE ?= $(BUILD)/cache
 
 BEDS := tests/matrix/beds
-MATRIX_BEDS := debian-7.4 debian-8.4 debian-apache debian-arm64 conda-8.0 conda-8.1 conda-8.5 npm-8.3 npm-8.5 \
-	php-linked php-musl php-zts
+MATRIX_BEDS := php-linked php-musl php-zts debian-7.4 debian-8.4 debian-apache debian-arm64 \
+	conda-8.0 conda-8.1 conda-8.5 npm-8.3 npm-8.5
 
-# SUITE-ARCHITECTURE: Linux 5.10, 6.1 and 6.12, and 6.1 on arm64.
-MATRIX_KERNELS ?= bullseye-amd64 bookworm-amd64 trixie-amd64 bookworm-arm64
+# SUITE-ARCHITECTURE: Linux 6.1 on arm64, which takes longest, and 5.10, 6.1 and 6.12.
+MATRIX_KERNELS ?= bookworm-arm64 bullseye-amd64 bookworm-amd64 trixie-amd64
 
 ARM64_ROOT = $(abspath $(PHPAPM_CACHE))/debian-arm64
 ARM64_LIBRARIES = $(shell awk '/^[a-z0-9].*header:/ { print $$1 }' scripts/packages/build.txt)
 
+# A download, a configure script and a guest each keep about one processor busy.
+MATRIX_JOBS = -j$(shell nproc) --output-sync=target
 MATRIX_ENVIRONMENT = env PHPAPM_BUILD='$(BUILD)' PHPAPM_CACHE='$(PHPAPM_CACHE)'
-GUEST_PYTEST = STACK_TIMEOUT_S=180 $(PYTHON) -B -m pytest -p no:cacheprovider -q \
+GUEST_PYTEST = STACK_TIMEOUT_S=180 $(PYTHON) -B -m pytest -p no:cacheprovider -q --tb=short \
 	tests/matrix/test_conformance.py tests/matrix/test_kernel.py $(PYTEST_FLAGS)
 
 .PHONY: test-matrix test-matrix-host test-matrix-guests matrix-beds arm64
 
 test-matrix:
 	@$(INSTALL_PACKAGES) build demo guest node matrix
+	@$(MAKE) --no-print-directory $(MATRIX_JOBS) all matrix-beds
 	@$(MAKE) --no-print-directory test-matrix-host
-	@$(MAKE) --no-print-directory test-matrix-guests
+	@$(MAKE) --no-print-directory $(MATRIX_JOBS) test-matrix-guests
 
 matrix-beds: $(MATRIX_BEDS:%=$(PHPAPM_CACHE)/%/ready)
 
@@ -39,7 +42,7 @@ test-kernel-%-arm64: arm64 $(PHPAPM_CACHE)/linux-%-arm64/initrd
 		env PHPAPM_BUILD='$(BUILD)/arm64' $(GUEST_PYTEST) --rows 8.2
 
 arm64: $(PHPAPM_CACHE)/debian-arm64/ready
-	@$(MAKE) --no-print-directory --silent -j$(shell nproc) BUILD='$(BUILD)/arm64' \
+	@$(MAKE) --no-print-directory --silent BUILD='$(BUILD)/arm64' \
 		CC='aarch64-linux-gnu-gcc --sysroot=$(ARM64_ROOT)' '$(BUILD)/arm64/phpapm'
 
 # A bed is made once. Remove its folder to have it made again.

@@ -53,9 +53,9 @@ static bool is_module_abi(const char *text)
 	return strspn(text, "0123456789") == 8 && text[8] == ',';
 }
 
-static const char *find_sapi(const struct constants *constants)
+static const char *find_sapi(struct elf_file *file, const struct constants *constants)
 {
-	if (find_string(constants, "Apache 2.0 Handler", NULL))
+	if (elf_file_symbol(file, "php_module") || elf_file_symbol(file, "php7_module"))
 		return "apache2handler";
 	if (find_string(constants, "FPM/FastCGI", NULL))
 		return "fpm-fcgi";
@@ -152,7 +152,7 @@ int php_build_read(struct elf_file *file, struct php_build *ret)
 	if (!constants.bytes)
 		return -ENOENT;
 
-	*ret = (struct php_build){.sapi = find_sapi(&constants)};
+	*ret = (struct php_build){.sapi = find_sapi(file, &constants)};
 	const char *version = find_string(&constants, banner, is_version);
 	if (version)
 		snprintf(ret->version, sizeof(ret->version), "%s", version + strlen(banner));

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from servers import Apache, BuiltInServer, PhpCgi
 
-from bench.stack import REPOSITORY, Collector, Fpm, Service, fetch
+from bench.stack import REPOSITORY, Api, Collector, Fpm, Service, fetch, wait_until
 from bench.stack.fpm import PHP_CLI, PHP_FPM
 from bench.stack.nginx import Nginx
 
@@ -131,6 +131,19 @@ class WrappedCollector(Collector):
         super().spawn([*self._wrapper, *command], environment)
 
 
+class PatientApi(Api):
+    """On an emulated processor the collector can take longer to answer than its HTTP server waits."""
+
+    def fetch(self, route, **parameters):
+        ask = super().fetch
+
+        def answered():
+            response = ask(route, **parameters)
+            return response if response.status != 503 else None
+
+        return wait_until(answered, f"the collector to answer {route}")
+
+
 WITHOUT_BTF = ["unshare", "--mount", "sh", "-ec", 'mount -t tmpfs tmpfs /sys/kernel/btf; exec "$@"', "sh"]
 
 
@@ -139,7 +152,7 @@ def watch(stack, *served, flags=()):
     row = served[0].row
     wrapper = WITHOUT_BTF if row.hides_btf else []
     pids = [each.pid for each in served]
-    api = stack.start(WrappedCollector, wrapper, pids=pids, flags=[*row.flags, *flags]).api
+    api = PatientApi(stack.start(WrappedCollector, wrapper, pids=pids, flags=[*row.flags, *flags]).api.port)
     for each in served:
         api.wait_for_target(each.service)
     return api

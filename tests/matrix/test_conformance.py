@@ -10,9 +10,9 @@ import pytest
 from rows import SAPIS, Served, serve, watch
 from servers import BuiltInServer
 
-from bench.stack import Api, Stack
+from bench.stack import Api, Stack, wait_until
 from tests.e2e.sources import line_of
-from tests.e2e.tracing import functions, post, trace_of
+from tests.e2e.tracing import functions, outcome, post
 
 TRACE_ID = "4bf92f3577b34da6a3ce929d0e0e4736"
 
@@ -167,13 +167,19 @@ def test_a_fatal_error_has_its_place(watched):
 
 
 def test_calls_are_counted_exactly(watched):
+    def ask():
+        wish = {"mode": "calls", "service": watched.site.service, "path": "/tally", "budget_ms": 5000}
+        response = post(watched.api, "traces", **wish)
+        return response.json() if response.status != 503 else None
+
+    answer = wait_until(ask, "the collector to take a trace")
     if os.uname().machine != "x86_64":
-        refusal = post(watched.api, "traces", mode="calls")
-        assert "watchpoints fire before the store" in refusal.json()["error"]
+        assert "watchpoints fire before the store" in answer["error"]
         pytest.skip("this processor's watchpoints cannot count calls")
 
-    trace = trace_of(watched, "/tally", mode="calls", service=watched.site.service, budget_ms=5000)
+    watched.site.get("/tally")
 
+    trace = outcome(watched.api, answer["id"])
     calls = {name: function["calls"] for name, function in functions(trace).items()}
     assert (trace["state"], trace["complete"]) == ("done", True)
     assert (calls["Shop\\Basket::tally"], calls["Shop\\Basket::weigh"]) == (1, 25)

@@ -17,7 +17,7 @@ readonly KIND=$3
 readonly PROBED='^(main/(main|SAPI|fastcgi)|Zend/zend(_alloc|_exceptions)?|ext/standard/basic_functions|ext/mysqlnd/.*)$'
 
 options=(--prefix="$FOLDER" --disable-all --disable-cli --disable-cgi --disable-phpdbg --enable-fpm
-	--without-pcre-jit --enable-opcache --disable-opcache-jit --disable-mysqlnd-compression-support)
+	--without-valgrind --without-pcre-jit --enable-opcache --disable-opcache-jit --disable-mysqlnd-compression-support)
 export CFLAGS='-O0 -fstack-protector-strong -fPIE -w'
 export LDFLAGS='-pie'
 
@@ -56,15 +56,15 @@ echo "Building PHP ($KIND) in $FOLDER"
 unset MAKEFLAGS MFLAGS
 quietly "$SOURCE/configure" "${options[@]}"
 mapfile -t probed < <(sed -n 's/\.lo: .*//p' Makefile | grep -E "$PROBED" | sed 's/$/.lo/')
-quietly make -j"$(nproc)" EXTRA_CFLAGS=-O2 "${probed[@]}"
-quietly make -j"$(nproc)"
+quietly make -s -j"$(nproc)" EXTRA_CFLAGS=-O2 "${probed[@]}"
+quietly make -s -j"$(nproc)"
 
 rm -rf "$FOLDER"
-quietly make install-fpm install-headers
+quietly make -s install-fpm install-headers
 install -D -t "$FOLDER/extensions" modules/*.so
 if [[ $KIND == linked ]]; then
 	rm sapi/fpm/php-fpm
-	quietly make fpm EXTRA_LDFLAGS_PROGRAM=-no-pie
+	quietly make -s fpm EXTRA_LDFLAGS_PROGRAM=-no-pie
 	cp sapi/fpm/php-fpm "$FOLDER/sbin/php-fpm-fixed"
 fi
 strip "$FOLDER"/sbin/* "$FOLDER"/extensions/*
