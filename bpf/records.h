@@ -26,6 +26,12 @@
 /* PHP masters at one time, times their sites. Further ones are `degraded`. */
 #define SITES_MAX 2048
 
+/*
+ * BPF cannot learn the pid that we know a process by, if that lives in a PID namespace below ours. So it gets
+ * a clock of its own until it is adopted, whose period is this much plus that pid.
+ */
+#define ALIAS_PERIOD_NS 1000000
+
 /* Deeper stacks keep their inner end. */
 #define STACK_DEPTH_MAX 512
 

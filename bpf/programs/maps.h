@@ -98,6 +98,14 @@ struct {
 	__type(value, struct php_addresses);
 } apm_adoptees SEC(".maps");
 
+/* Their pids, by the kernel's own: see ALIAS_PERIOD_NS. */
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, THREADS_MAX / 4);
+	__type(key, __u32);
+	__type(value, __u32);
+} apm_aliases SEC(".maps");
+
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(max_entries, LAYOUTS_MAX);

@@ -145,12 +145,27 @@ READER_STEP int end_request(void)
 
 READER_INLINE __u32 pid_in_our_namespace(void)
 {
+	__u32 kernel_pid = bpf_get_current_pid_tgid() >> 32;
 	struct bpf_pidns_info ids = {};
 
 	if (!settings.namespace_inode)
-		return bpf_get_current_pid_tgid() >> 32;
-	bpf_get_ns_current_pid_tgid(settings.namespace_device, settings.namespace_inode, &ids, sizeof(ids));
-	return ids.tgid;
+		return kernel_pid;
+	if (bpf_get_ns_current_pid_tgid(settings.namespace_device, settings.namespace_inode, &ids,
+	                                sizeof(ids)) == 0)
+		return ids.tgid;
+
+	const __u32 *alias = bpf_map_lookup_elem(&apm_aliases, &kernel_pid);
+	return alias ? *alias : 0;
+}
+
+SEC("perf_event")
+int apm_alias(struct bpf_perf_event_data *context)
+{
+	__u32 kernel_pid = bpf_get_current_pid_tgid() >> 32;
+	__u32 pid = context->sample_period - ALIAS_PERIOD_NS;
+
+	bpf_map_update_elem(&apm_aliases, &kernel_pid, &pid, BPF_ANY);
+	return 0;
 }
 
 /* Takes on a script, or a request that began before its worker's probes were in place. */

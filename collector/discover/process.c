@@ -83,8 +83,7 @@ static void catch_up(struct attacher *attacher, struct process *process)
 	if (!process->predates_us)
 		attacher->losses->counts[LOSS_late_attach]++;
 	if (!process->introduced && !process->adoptee && process_is_in_request(process))
-		process->adoptee =
-			programs_add_adoptee(attacher->programs, process->pid, &process->image->php) == 0;
+		process_start_adoption(attacher, process);
 }
 
 static int set_breakpoints(struct attacher *attacher, struct process *process)
@@ -297,11 +296,19 @@ void process_disarm(struct attacher *attacher, struct process *process)
 	process->in_doubt = false;
 }
 
+void process_start_adoption(struct attacher *attacher, struct process *process)
+{
+	process->adoptee = programs_add_adoptee(attacher->programs, process->pid, &process->image->php) == 0;
+	if (process->adoptee)
+		probe_fds_add(&process->alias, programs_open_alias(attacher->programs, process->pid));
+}
+
 void process_stop_adoption(struct attacher *attacher, struct process *process)
 {
 	if (process->adoptee)
 		programs_remove_adoptee(attacher->programs, process->pid);
 	process->adoptee = false;
+	probe_fds_close(&process->alias);
 }
 
 void process_detach(struct attacher *attacher, struct process *process)

@@ -30,6 +30,7 @@ struct process {
 	struct probe_fds own_traps;   /* that no child inherits */
 	struct probe_fds query_traps; /* in a mysqlnd that is linked in */
 	bool adoptee;                 /* it is in a request that the kernel programs have not met yet */
+	struct probe_fds alias;
 	bool introduced;
 
 	UT_hash_handle hh;
@@ -56,6 +57,7 @@ void process_disarm(struct attacher *attacher, struct process *process);
 /* It has exited, or runs another program. */
 void process_detach(struct attacher *attacher, struct process *process);
 
+void process_start_adoption(struct attacher *attacher, struct process *process);
 void process_stop_adoption(struct attacher *attacher, struct process *process);
 bool process_is_in_request(const struct process *process);
 /* Whether mysqlnd is linked into its executable, and has no probes in this process. */

@@ -34,7 +34,7 @@ static bool is_running(const struct process *process)
 static void offer(struct attacher *attacher, struct process *process)
 {
 	process->trapped = true;
-	process->adoptee = programs_add_adoptee(attacher->programs, process->pid, &process->image->php) == 0;
+	process_start_adoption(attacher, process);
 	if (!process->adoptee)
 		attacher->losses->counts[LOSS_threads_full]++;
 }

@@ -8,6 +8,7 @@
 
 #include "apm.skel.h"
 #include "collector/kernel/kernel_layout.h"
+#include "collector/kernel/perf.h"
 #include "common/log.h"
 #include "common/memory.h"
 #include "offsets/layouts.h"
@@ -236,6 +237,19 @@ int programs_add_adoptee(struct programs *programs, pid_t pid, const struct php_
 	if (!error)
 		programs_shared(programs)->adoptee_count++;
 	return error;
+}
+
+int programs_open_alias(const struct programs *programs, pid_t pid)
+{
+	struct perf_event_attr clock = {
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_CPU_CLOCK,
+		.sample_period = ALIAS_PERIOD_NS + pid,
+	};
+
+	if (!programs->object->rodata->settings.namespace_inode)
+		return -EALREADY;
+	return perf_open(clock, pid, -1, bpf_program__fd(programs->object->progs.apm_alias));
 }
 
 void programs_remove_adoptee(struct programs *programs, pid_t pid)

@@ -43,6 +43,8 @@ int programs_add_site(struct programs *programs, uint64_t address, const struct 
 void programs_remove_site(struct programs *programs, uint64_t address);
 
 int programs_add_adoptee(struct programs *programs, pid_t pid, const struct php_addresses *php);
+/* A descriptor to hold until it is adopted: see ALIAS_PERIOD_NS. -EALREADY if our pids are the kernel's. */
+int programs_open_alias(const struct programs *programs, pid_t pid);
 void programs_remove_adoptee(struct programs *programs, pid_t pid);
 
 typedef void record_fn(void *context, const void *record, size_t size);

@@ -49,7 +49,8 @@ def from_npm(version):
 
 def from_source(kind, program="php-fpm", **settings):
     folder = CACHE / f"php-{kind}"
-    return Row("8.2", folder / "sbin" / program, ini={"extension_dir": str(folder / "extensions")}, **settings)
+    ini = {"extension_dir": str(folder / "extensions")}
+    return Row("8.2", folder / "sbin" / program, ini=ini, **settings)
 
 
 UPROBES = ("--request-probes", "uprobe")

@@ -4,16 +4,17 @@ import os
 import signal
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from rows import ALL_NAMESPACES, ROWS, UPROBES, serve, watch
+from rows import ROWS, UPROBES, serve, watch
 
 from bench.stack import REPOSITORY, Collector, Stack, wait_until
-from bench.stack.processes import children, family
+from bench.stack.fpm import PHP_CLI
+from bench.stack.processes import children
 
 QUERIES = {"SELECT name FROM fruit WHERE id = ?": 6, "SELECT SLEEP(?)": 1}
+COMPUTING = tuple(f"Shop\\Basket::{name}" for name in ("compute", "prices", "discounts", "spin"))
 HUGE_PAGES = {"opcache.huge_code_pages": 1}
 
 
@@ -49,7 +50,7 @@ def test_7_4_and_8_4_on_one_host_are_both_right(stack, database):
         assert api.wait_for_target(site.service)["php_version"].startswith(site.row.version)
         assert api.query_counts(service=site.service) == times(QUERIES, 3)
         [(commonest, _)] = api.stacks(service=site.service, endpoint="GET /compute").most_common(1)
-        assert commonest[1:] == tuple(f"Shop\\Basket::{name}" for name in ("compute", "prices", "discounts", "spin"))
+        assert commonest[1:] == COMPUTING
 
 
 @pytest.mark.parametrize("flags", [(), UPROBES], ids=["auto", "uprobes"])
@@ -138,7 +139,10 @@ def test_queries_that_a_short_lived_worker_hides_are_shown_as_a_loss(stack, data
 
     assert_each_is_counted_once(api, site, "/query", 30)
 
-    api.wait_for_rows("queries", lambda _: api.query_counts() == times(QUERIES, 30) or "late_attach" in api.losses())
+    def is_accounted_for(_rows):
+        return api.query_counts() == times(QUERIES, 30) or "late_attach" in api.losses()
+
+    api.wait_for_rows("queries", is_accounted_for)
 
 
 @pytest.mark.parametrize("daemonize", [False, True], ids=["foreground", "daemon"])
@@ -158,10 +162,10 @@ def test_a_linked_in_mysqlnd_survives_huge_code_pages(stack, database, daemonize
 
 def test_a_collector_in_a_pid_namespace_sees_php_one_level_deeper():
     """This file runs itself, as the first process of the collector's namespace."""
-    wrapper = ["unshare", "--pid", "--fork", "--mount-proc", "--kill-child"]
+    command = ["unshare", "--pid", "--fork", "--mount-proc", "--kill-child", sys.executable, __file__]
     environment = {**os.environ, "PYTHONPATH": str(REPOSITORY)}
 
-    result = subprocess.run([*wrapper, sys.executable, __file__], env=environment, capture_output=True, text=True)
+    result = subprocess.run(command, env=environment, capture_output=True, text=True)
 
     assert result.returncode == 0, result.stderr
 
@@ -170,14 +174,18 @@ def watch_from_a_pid_namespace():
     assert os.getpid() == 1
     for flags in ((), UPROBES):
         with Stack() as stack:
-            site = serve(stack, replace(ROWS["8.4"], namespaces=ALL_NAMESPACES))
+            site = serve(stack, ROWS["namespaces"])
             api = stack.start(Collector, pids=[], flags=flags).api
 
             [target] = api.wait_for_rows("targets")
+            assert f"NSpid:\t{target['pid']}\t1\n" in Path(f"/proc/{target['pid']}/status").read_text()
             assert_each_is_counted_once(api, site)
-            assert {target["pid"], *(request["pid"] for request in api.rows("requests"))} <= set(family(site.pid))
-            assert "NSpid:\t{}\t1\n".format(target["pid"]) in Path(f"/proc/{target['pid']}/status").read_text()
+            assert {request["pid"] for request in api.rows("requests")} <= set(children(target["pid"]))
             assert api.losses() == {}
+
+            script = "require 'Basket.php'; (new Shop\\Basket())->compute();"
+            subprocess.run(["unshare", "--pid", "--fork", PHP_CLI, "-n", "-r", script], cwd=site.root)
+            api.wait_for_rows("endpoints", lambda _: any(stack[-4:] == COMPUTING for stack in api.stacks()))
 
 
 if __name__ == "__main__":

@@ -2,9 +2,11 @@
 
 import os
 import re
+from pathlib import Path
 
 import pytest
 from doctor import report_of
+from rows import ROWS, serve, watch
 
 VERIFIER_LIMIT = 1_000_000
 
@@ -31,3 +33,22 @@ def test_what_an_older_kernel_lacks_is_named(report):
     assert checks["uprobes"]["state"] == ("ok" if version >= (6, 6) else "degraded")
     assert checks["waits"]["state"] == ("ok" if version >= (5, 15) else "degraded")
     assert ("Linux 5.13" in checks["breakpoints"]["text"]) == (version < (5, 13))
+
+
+@pytest.mark.skipif("GUEST_RELEASE" not in os.environ, reason="it takes a CPU away, so only guests run it")
+def test_a_cpu_that_comes_online_later_is_sampled(stack):
+    switch = Path("/sys/devices/system/cpu/cpu1/online")
+    site = serve(stack, ROWS["8.2"])
+    switch.write_text("0")
+    try:
+        api = watch(stack, site)
+    finally:
+        switch.write_text("1")
+    for worker in site.php.workers():
+        os.sched_setaffinity(worker, {1})
+
+    def is_sampled(_rows):
+        site.get("/compute")
+        return any(stack[-1] == "Shop\\Basket::spin" for stack in api.stacks())
+
+    api.wait_for_rows("endpoints", is_sampled)

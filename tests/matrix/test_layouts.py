@@ -38,7 +38,7 @@ COMPILERS = {
 
 def generate(headers, compiler="gcc", generator=GEN_OFFSETS):
     environment = {"CC": compiler, "PATH": "/usr/bin:/bin"}
-    return subprocess.run([generator, headers], env=environment, capture_output=True, text=True, check=True).stdout
+    return subprocess.check_output([generator, headers], env=environment, text=True)
 
 
 def fields(text):

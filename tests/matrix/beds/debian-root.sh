@@ -51,6 +51,7 @@ done
 
 printf '%s\n' root:x:0:0::/:/bin/sh nobody:x:65534:65534::/:/bin/false >"$FOLDER/etc/passwd"
 printf '%s\n' root:x:0: nogroup:x:65534: >"$FOLDER/etc/group"
+echo '127.0.0.1 localhost' >"$FOLDER/etc/hosts"
 
 # An emulated processor would take minutes over this. The host's Python is of the same version.
 if [[ -d $FOLDER/usr/lib/python3 ]]; then
