@@ -13,8 +13,8 @@
 
 struct wanted_probe {
 	enum library_site site;
-	uint64_t function;
 	int argument_count;
+	uint64_t function;
 };
 
 static int place_probes(const struct elf_file *file, const struct wanted_probe *wanted, size_t count,
@@ -74,15 +74,15 @@ static int find_mysqlnd_probes(struct elf_file *file, const struct php_layout *l
 	uint64_t prepare = method(file, statements, layout->mysqlnd_slot_prepare);
 	/* Ends come first, so that no call is seen to start while its end has no probe yet. */
 	const struct wanted_probe wanted[] = {
-		{SITE_mysql_done, connect, AT_EXITS},
-		{SITE_mysql_done, prepare, AT_EXITS},
-		{SITE_mysql_done, read_header, AT_EXITS},
-		{SITE_mysql_done, method(file, results, layout->mysqlnd_slot_read_rows), AT_EXITS},
-		{SITE_mysql_await, read_header, 1},
-		{SITE_mysql_connect, connect, 2},
-		{SITE_mysql_prepare, prepare, 3},
-		{SITE_mysql_execute, method(file, statements, layout->mysqlnd_slot_execute), 1},
-		{SITE_mysql_query, method(file, commands, layout->mysqlnd_slot_query), 3},
+		{SITE_mysql_done, AT_EXITS, connect},
+		{SITE_mysql_done, AT_EXITS, prepare},
+		{SITE_mysql_done, AT_EXITS, read_header},
+		{SITE_mysql_done, AT_EXITS, method(file, results, layout->mysqlnd_slot_read_rows)},
+		{SITE_mysql_await, 1, read_header},
+		{SITE_mysql_connect, 2, connect},
+		{SITE_mysql_prepare, 3, prepare},
+		{SITE_mysql_execute, 1, method(file, statements, layout->mysqlnd_slot_execute)},
+		{SITE_mysql_query, 3, method(file, commands, layout->mysqlnd_slot_query)},
 	};
 
 	return place_probes(file, wanted, ARRAY_LENGTH(wanted), ret);
@@ -93,11 +93,11 @@ static int find_libpq_probes(struct elf_file *file, const struct php_layout *lay
                              struct library_probes *ret)
 {
 	const struct wanted_probe wanted[] = {
-		{SITE_pg_result, elf_file_symbol(file, "PQgetResult"), 1},
-		{SITE_pg_prepare, elf_file_symbol(file, "PQsendPrepare"), 3},
-		{SITE_pg_execute, elf_file_symbol(file, "PQsendQueryPrepared"), 2},
-		{SITE_pg_query, elf_file_symbol(file, "PQsendQuery"), 2},
-		{SITE_pg_query, elf_file_symbol(file, "PQsendQueryParams"), 2},
+		{SITE_pg_result, 1, elf_file_symbol(file, "PQgetResult")},
+		{SITE_pg_prepare, 3, elf_file_symbol(file, "PQsendPrepare")},
+		{SITE_pg_execute, 2, elf_file_symbol(file, "PQsendQueryPrepared")},
+		{SITE_pg_query, 2, elf_file_symbol(file, "PQsendQuery")},
+		{SITE_pg_query, 2, elf_file_symbol(file, "PQsendQueryParams")},
 	};
 
 	(void)layout;
@@ -108,7 +108,7 @@ static int find_libpq_probes(struct elf_file *file, const struct php_layout *lay
 static int find_libcurl_probes(struct elf_file *file, const struct php_layout *layout,
                                struct library_probes *ret)
 {
-	const struct wanted_probe wanted = {SITE_curl_url, elf_file_symbol(file, "curl_url_set"), 4};
+	const struct wanted_probe wanted = {SITE_curl_url, 4, elf_file_symbol(file, "curl_url_set")};
 
 	(void)layout;
 	return place_probes(file, &wanted, 1, ret);

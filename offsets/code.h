@@ -12,10 +12,10 @@
 #define CODE_EXITS_MAX 8
 
 /* A place that each call passes once, with its first `argument_count` arguments still in their registers. */
-int code_find_entry(const struct elf_file *file, uint64_t function, int argument_count, uint64_t *ret);
+int code_find_entry(const struct elf_file *file, uint64_t address, int argument_count, uint64_t *ret);
 
 /* Places of which each return passes one. Returns how many, or a negative errno. */
-int code_find_exits(const struct elf_file *file, uint64_t function, uint64_t ret[CODE_EXITS_MAX]);
+int code_find_exits(const struct elf_file *file, uint64_t address, uint64_t ret[CODE_EXITS_MAX]);
 
 /* The address of the global variable that the function reads first, or 0. */
-uint64_t code_first_global(const struct elf_file *file, uint64_t function);
+uint64_t code_first_global(const struct elf_file *file, uint64_t address);

@@ -178,10 +178,9 @@ int elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t *ret
 int elf_file_read(const struct elf_file *file, uint64_t address, void *buffer, size_t size)
 {
 	uint64_t offset;
-	int error = elf_file_offset(file, address, &offset);
 
-	if (error)
-		return error;
+	if (elf_file_offset(file, address, &offset) != 0)
+		return -ERANGE;
 	return pread(file->fd, buffer, size, (off_t)offset) == (ssize_t)size ? 0 : -EIO;
 }
 

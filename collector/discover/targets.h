@@ -42,7 +42,7 @@ struct thread_facts {
 	const struct php_layout *layout; /* valid until the next call of any function here */
 };
 
-struct thread_facts targets_thread(struct targets *targets, uint32_t thread);
+struct thread_facts targets_thread(struct targets *targets, uint32_t id);
 
 struct spares *targets_spares(const struct targets *targets);
 

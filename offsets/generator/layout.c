@@ -19,7 +19,7 @@
 
 #define FIELD(name, value) __asm__ volatile("\n.ascii \"@ " #name " = %c0\"" : : "i"(value))
 #define TEXT(name, value) __asm__ volatile("\n.ascii \"@ " #name " = " value "\"")
-#define END_OF(type, member) (offsetof(type, member) + sizeof(((type *)0)->member))
+#define END_OF(type, member) (offsetof(type, member) + sizeof(__typeof__(((type *)0)->member)))
 #define SLOT(class, method) (offsetof(MYSQLND_CLASS_METHODS_TYPE(class), method) / sizeof(void *))
 #define PROPERTY(index) (offsetof(zend_object, properties_table) + (index) * sizeof(zval))
 #define TEXT_IN(string) \
