@@ -30,6 +30,8 @@ linked)
 musl)
 	options+=(--enable-mysqlnd --with-mysqli --enable-pdo --with-pdo-mysql --build=x86_64-linux-musl)
 	export CC=musl-gcc
+	# Alpine's compiler adds this by itself, and Debian's wrapper leaves it out.
+	LDFLAGS+=' -Wl,--eh-frame-hdr'
 	;;
 zts)
 	options+=(--enable-zts --enable-mysqlnd=shared --with-mysqli=shared --enable-pdo --with-pdo-mysql=shared)
@@ -64,7 +66,7 @@ quietly make -s install-fpm install-headers
 install -D -t "$FOLDER/extensions" modules/*.so
 if [[ $KIND == linked ]]; then
 	rm sapi/fpm/php-fpm
-	quietly make -s fpm EXTRA_LDFLAGS_PROGRAM=-no-pie
+	quietly make -s fpm LDFLAGS=-no-pie
 	cp sapi/fpm/php-fpm "$FOLDER/sbin/php-fpm-fixed"
 fi
 strip "$FOLDER"/sbin/* "$FOLDER"/extensions/*
