@@ -5,7 +5,7 @@ BUILD ?= build
 PREFIX ?= /usr/local
 
 CFLAGS ?= -O2 -g
-LIBRARIES := libbpf libelf capstone sqlite3 libmicrohttpd jansson libxxhash
+LIBRARIES := libbpf libelf libdw capstone sqlite3 libmicrohttpd jansson libxxhash
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
 BASE_FLAGS = -std=gnu11 -D_GNU_SOURCE -DPHPAPM_VERSION='"$(VERSION)"' -I. -isystem $(BUILD)/gen -pthread \
 	$(WARNINGS) $(if $(WERROR),-Werror)

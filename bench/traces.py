@@ -101,7 +101,8 @@ def make_variants(stack: Stack) -> tuple[list[Variant], Api]:
     variants = [Variant("no tracing", site, {}), Variant("no tracing (control)", site, {})]
     for mode in ["timeline", "calls"]:
         variants += [Variant(f"{mode}, N = {n}", site, {f"{mode}_every": n}) for n in [1, 10, 100, 1000]]
-    for name, program in [("uprobe on every call", EVERY_CALL), ("the same, 9 in 10 early", ONE_REQUEST_IN_TEN)]:
+    baselines = {"uprobe on every call": EVERY_CALL, "the same, 9 in 10 early": ONE_REQUEST_IN_TEN}
+    for name, program in baselines.items():
         probed = start_shop(stack, mariadb, pool=pool, command=["env", "USE_ZEND_DTRACE=1", PHP_FPM])
         for worker in probed.fpm.workers():
             stack.start(Uprobes, worker, program)
@@ -171,7 +172,8 @@ def main() -> None:
               f"{'hits/request':>14}")
         for variant in variants:
             print(describe(variant, variants[0]))
-        print(f"± is twice the standard error. Hits include a timeline's samples. Losses: {api.losses() or 'none'}")
+        print("± is twice the standard error. Hits include a timeline's samples.")
+        print(f"Losses: {api.losses() or 'none'}")
 
 
 if __name__ == "__main__":

@@ -21,6 +21,9 @@
 /* Past this backlog only requests' starts and ends get in, so that they stay exact for longest. */
 #define RING_DETAIL_BYTES (RING_BYTES / 4 * 3)
 
+/* Native samples are large, and give way sooner still. */
+#define RING_NATIVE_BYTES (RING_BYTES / 2)
+
 /* Threads that have served a request. Requests on further ones count as the loss `threads_full`. */
 #define THREADS_MAX 8192
 /* PHP masters at one time, times their sites. Further ones are `degraded`. */
@@ -62,6 +65,8 @@ enum record_type {
 	RECORD_SCRIPT,
 	RECORD_TICK,
 	RECORD_HIT,
+	RECORD_NATIVE,
+	RECORD_NATIVE_CALL,
 	RECORD_TYPE_COUNT,
 };
 
@@ -175,6 +180,56 @@ struct hit_record {
 	__u32 handler_ns; /* of the hit before */
 	__u32 flags;
 	__u32 padding;
+};
+
+/* A deeper stack is cut. Servers keep up to 16 KB of buffers for one system call there. */
+#define NATIVE_STACK_BYTES (28 << 10)
+/* Further native processes count as the loss `threads_full`. */
+#define NATIVES_MAX 4096
+
+/* Registers go by DWARF's numbers. */
+#if defined(__aarch64__) || defined(__TARGET_ARCH_aarch64)
+#define DWARF_SP 31
+#define DWARF_IP 32
+#else
+#define DWARF_SP 7
+#define DWARF_IP 16
+#endif
+#define NATIVE_REGISTERS (DWARF_IP + 1)
+
+/* A sample of native code. Only `stack_bytes` of the stack are sent; without any, there are no registers. */
+struct native_record {
+	struct record header;
+	__u64 php_stack; /* in a PHP request */
+	__u32 pid;       /* 0 in a PHP request */
+	__u32 is_new;    /* its thread is not among the stack tops */
+	__u16 kernel_count;
+	__u16 chain_count;
+	__u32 stack_bytes;
+	__u64 registers[NATIVE_REGISTERS];
+	__u64 kernel[64]; /* innermost first */
+	__u64 chain[127]; /* by frame pointers, if the kernel followed them */
+	__u8 stack[NATIVE_STACK_BYTES];
+};
+
+/* In place of a start, for a timed native function. */
+struct native_call_record {
+	struct record header;
+	__u64 address;
+};
+
+/* The code in which frame pointers can be followed, if any. */
+struct native_process {
+	__u64 chained_start;
+	__u64 chained_bytes;
+};
+
+/* Where a thread's stack ends, so that no more is copied. Threads that share a place only copy more. */
+#define STACK_TOPS 1024
+
+struct stack_top {
+	__u64 thread;
+	__u64 top;
 };
 
 enum call_system {
@@ -307,6 +362,7 @@ enum php_sapi {
 	SAPI_CGI, /* php-cgi, which speaks FastCGI too */
 	SAPI_APACHE,
 	SAPI_BUILT_IN, /* php -S */
+	SAPI_NATIVE,   /* no PHP at all */
 };
 
 /* One running PHP, as its threads see it. */
@@ -351,6 +407,8 @@ struct settings {
 	__u64 namespace_device;
 	__u64 namespace_inode;
 	struct kernel_layout kernel;
+	__u32 native_processes;
+	__u32 native_frames; /* below PHP's */
 };
 
 /*
@@ -365,6 +423,7 @@ struct shared {
 	struct want wants[WANTS_MAX];
 	struct periodic_trace periodic_timeline;
 	struct periodic_trace periodic_calls;
+	struct stack_top stack_tops[STACK_TOPS];
 	/* Written by the kernel. */
 	__u64 self_test_hits;
 	__u64 ring_full;

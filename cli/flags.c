@@ -149,6 +149,41 @@ static const char *add_ignored(struct options *options, char *value)
 	return endpoint_pattern_problem(value);
 }
 
+static const char *add_native(struct options *options, char *value)
+{
+	struct natives_config *natives = &options->collector.natives;
+
+	if (!value[0] || strchr(value, '/'))
+		return "give a program's name without its folder, such as redis-server";
+	for (size_t i = 0; i < natives->name_count; i++) {
+		if (strcmp(natives->names[i], value) == 0)
+			return NULL;
+	}
+	*ARRAY_APPEND(natives->names, natives->name_count) = value;
+	return NULL;
+}
+
+static const char *add_native_probe(struct options *options, char *value)
+{
+	struct natives_config *natives = &options->collector.natives;
+	const char *name = strsep(&value, ":");
+
+	if (!value || !value[0] || add_native(options, (char *)name))
+		return "give a program's name and a function's, such as redis-server:processCommand";
+	for (size_t i = 0; i < natives->probe_count; i++) {
+		if (strcmp(natives->probes[i].name, name) == 0 &&
+		    strcmp(natives->probes[i].function, value) == 0)
+			return NULL;
+	}
+	*ARRAY_APPEND(natives->probes, natives->probe_count) = (struct native_probe){name, value};
+	return NULL;
+}
+
+static const char *set_native_frames(struct options *options, char *value)
+{
+	return set_switch(&options->collector.natives.php_frames, value);
+}
+
 static const char *set_every(int64_t *every, const char *value)
 {
 	return units_parse_integer(value, 0, TRACE_EVERY_MAX, every) < 0
@@ -279,6 +314,10 @@ const struct flag flags[] = {
 	{"route-param", "NAME", NULL, COMMAND_RUN, true, add_route_param,
          "A query parameter that names endpoints"},
 	{"ignore", "PATTERN", NULL, COMMAND_RUN, true, add_ignored, "Do not count such paths: /healthz"},
+	{"native", "NAME", NULL, COMMAND_RUN, true, add_native, "Also profile native processes of this name"},
+	{"native-probe", "NAME:FUNCTION", NULL, COMMAND_RUN, true, add_native_probe,
+         "And time this function's calls"},
+	{"native-frames", NULL, NULL, WATCHING, false, set_native_frames, "Show the C functions below PHP's"},
 	{"trace-every", "N", "1000", COMMAND_RUN, false, set_trace_every,
          "A timeline of one request in N; 0 for none"},
 	{"trace-calls-every", "N", "0", COMMAND_RUN, false, set_trace_calls_every,

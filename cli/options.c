@@ -174,6 +174,8 @@ void options_clear(struct options *options)
 	free(options->owned);
 	free(options->allowed_hosts);
 	free(options->collector.targets.pids);
+	free(options->collector.natives.names);
+	free(options->collector.natives.probes);
 	free(options->collector.endpoints.routes);
 	free(options->collector.endpoints.parameters);
 	free(options->collector.endpoints.ignored);
@@ -187,7 +189,7 @@ void options_print_help(enum command command)
 
 		CLEANUP(freep)
 		char *usage = memory_printf("--%s %s", flag->name, flag->value_name ? flag->value_name : "");
-		printf("  %-26s %s", usage, flag->help);
+		printf("  %-28s %s", usage, flag->help);
 		if (flag->fallback)
 			printf(" (default %s)", flag->fallback);
 		puts(flag->repeatable && command != COMMAND_RECORD ? " (repeatable)" : "");

@@ -20,7 +20,6 @@ struct session {
 	struct recording *recording;
 	int64_t started_ns;
 	bool shows_progress;
-	bool has_found_php;
 	char *trouble; /* of the first target that has any */
 };
 
@@ -52,7 +51,6 @@ static void on_target(void *context, const struct target *target)
 {
 	struct session *session = context;
 
-	session->has_found_php = true;
 	if (target->reason && !session->trouble)
 		session->trouble = memory_copy_string(target->reason);
 }
@@ -74,13 +72,10 @@ static void explain(const struct session *session, const struct profile *profile
 
 	if (session->trouble)
 		log_warning("%s", session->trouble);
-	else if (empty && !session->has_found_php && !profile->wall_us)
-		log_warning(
-			"the profile is empty: no PHP code was seen to run in that process or its children");
 	else if (empty)
 		log_warning(
-			"the profile is empty: PHP used too little CPU; record for longer, raise --hz, or "
-			"try --kind wall");
+			"the profile is empty: too little CPU was used; record for longer, raise --hz, or "
+			"for PHP try --kind wall");
 	if (recording_losses(session->recording))
 		log_warning("the profile may lack parts: %lld events were missed",
 		            (long long)recording_losses(session->recording));
@@ -129,6 +124,7 @@ static int collect(struct session *session, struct collector_config config, pid_
 
 	config.targets.pids = &pid;
 	config.targets.pid_count = 1;
+	config.natives.all = true;
 	config.duration_ns = session->options->duration_ns;
 	config.hooks = (struct collector_hooks){
 		.context = session,

@@ -126,7 +126,8 @@ void checks_run(void (*take)(void *context, const struct check *check), void *co
 	if (!check_privileges(&checks))
 		return;
 
-	int error = programs_load_measured(&programs, &ret->verified_instructions);
+	int error = programs_load_measured((struct native_sampling){true, true}, &programs,
+	                                   &ret->verified_instructions);
 	if (error) {
 		say(&checks, "programs", CHECK_FAILED, "refused (%s): %s", strerror(-error),
 		    error == -EPERM

@@ -28,7 +28,8 @@ struct collector {
 	struct programs *programs;
 	struct cpus *cpus;
 	struct targets *targets;
-	struct tracer *tracer; /* NULL without a store */
+	struct natives *natives; /* NULL unless native code is sampled */
+	struct tracer *tracer;   /* NULL without a store */
 	struct store *store;
 	struct writer *writer;
 	struct metrics *metrics;
@@ -51,6 +52,7 @@ static void collector_clear(struct collector *collector)
 	store_free(collector->store);
 	tracer_free(collector->tracer);
 	targets_free(collector->targets);
+	natives_free(collector->natives);
 	cpus_free(collector->cpus);
 	programs_free(collector->programs);
 	closep(&collector->signal_fd);
@@ -99,6 +101,7 @@ static int open_store(struct collector *collector)
 static int set_up(struct collector *collector)
 {
 	const struct collector_config *config = collector->config;
+	struct native_sampling sampling = {natives_are_wanted(&config->natives), config->natives.php_frames};
 
 	own_process_fit();
 	collector->signal_fd = own_process_catch_signals();
@@ -106,7 +109,7 @@ static int set_up(struct collector *collector)
 	int error =
 		collector->signal_fd < 0 ? collector->signal_fd : layouts_add_folder(config->layouts_folder);
 	if (!error)
-		error = programs_load(&collector->programs);
+		error = programs_load(sampling, &collector->programs);
 	if (!error)
 		error = cpus_open(programs_fds(collector->programs), config->hz, &collector->cpus);
 	if (!error)
@@ -123,6 +126,10 @@ static int set_up(struct collector *collector)
 	if (error)
 		return error;
 
+	if (sampling.processes || sampling.php_frames)
+		collector->natives = natives_new(&config->natives, collector->programs, &collector->losses);
+	if (sampling.processes)
+		targets_set_natives(collector->targets, collector->natives);
 	collector->metrics = metrics_new();
 	collector->assembler = assembler_new(&(struct assembler_config){
 		.targets = collector->targets,
@@ -130,10 +137,13 @@ static int set_up(struct collector *collector)
 		.writer = collector->writer,
 		.losses = &collector->losses,
 		.tracer = collector->tracer,
+		.natives = collector->natives,
 		.epoch = &programs_shared(collector->programs)->epoch,
 		.hz = config->hz,
 	});
 	targets_scan(collector->targets);
+	if (collector->natives)
+		natives_tend(collector->natives);
 	/* Loading and decoding took megabytes that are not needed again. */
 	malloc_trim(0);
 	return start_server(collector);
@@ -181,6 +191,8 @@ static void each_second(struct collector *collector)
 	/* A dying worker's last record may follow the news of its exit by a moment. */
 	targets_tidy(collector->targets, collector->drained_ns - FLUSH_NS);
 	assembler_tidy(collector->assembler);
+	if (collector->natives)
+		natives_tend(collector->natives);
 	pools_read(collector->targets, collector->assembler, store_pool, collector->writer);
 	if (hooks->take_target)
 		targets_each(collector->targets, hooks->take_target, hooks->context);

@@ -3,6 +3,7 @@
 
 #include "collector/discover/targets.h"
 #include "collector/naming/endpoints.h"
+#include "collector/native/natives.h"
 #include "collector/trace/tracer.h"
 #include "storage/store.h"
 
@@ -26,6 +27,7 @@ struct collector_config {
 	const char *layouts_folder; /* NULL for the default */
 	struct store_limits limits;
 	struct targets_config targets;
+	struct natives_config natives;
 	struct endpoint_rules endpoints;
 	struct tracer_config tracing; /* only with a database */
 	int hz;

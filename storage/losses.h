@@ -8,6 +8,7 @@
 	X(threads_full, "a request was not counted: too many workers") \
 	X(frame_fault, "a PHP frame could not be read") \
 	X(walker_busy, "a stack was not read: the kernel's buffers were all in use") \
+	X(probe_shed, "a native function's calls are not timed: there were too many") \
 	X(store_behind, "a batch was dropped: the database could not be written in time")
 
 enum loss {

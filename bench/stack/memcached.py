@@ -9,11 +9,12 @@ from .service import Service
 class Memcached(Service):
     port = 11211
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, program: str | Path = "memcached") -> None:
         super().__init__(folder)
+        self._program = program
         self.host = f"127.11.{random.randint(1, 254)}.{random.randint(1, 254)}"
 
     def start(self) -> None:
         address = ["--listen", self.host, "--port", str(self.port)]
-        self.spawn(["memcached", *address, "--user", "root", "--threads", "1", "-vv"])
+        self.spawn([self._program, *address, "--user", "root", "--threads", "1", "-vv"])
         self.wait_for(lambda: "server listening" in self.log, "memcached to start")

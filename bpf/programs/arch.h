@@ -23,6 +23,22 @@
 #define SYSCALL_ARGUMENT_2(registers) ((registers)->rsi)
 #define SYSCALL_IS_POLL(number) ((number) == __NR_poll || (number) == __NR_ppoll)
 
+/* Those that call frame rules use. */
+#define COPY_DWARF_REGISTERS(to, from) \
+	do { \
+		(to)[0] = (from)->rax; \
+		(to)[3] = (from)->rbx; \
+		(to)[5] = (from)->rdi; \
+		(to)[6] = (from)->rbp; \
+		(to)[7] = (from)->rsp; \
+		(to)[10] = (from)->r10; \
+		(to)[12] = (from)->r12; \
+		(to)[13] = (from)->r13; \
+		(to)[14] = (from)->r14; \
+		(to)[15] = (from)->r15; \
+		(to)[16] = (from)->rip; \
+	} while (0)
+
 #elif defined(__TARGET_ARCH_aarch64)
 
 /* How the kernel's own begins. Its headers for user space end at pstate. */
@@ -49,6 +65,14 @@ struct pt_regs {
 #define SYSCALL_ARGUMENT_1(registers) ((registers)->orig_x0)
 #define SYSCALL_ARGUMENT_2(registers) ((registers)->regs[1])
 #define SYSCALL_IS_POLL(number) ((number) == __NR_ppoll)
+
+#define COPY_DWARF_REGISTERS(to, from) \
+	do { \
+		_Pragma("unroll") for (int number = 0; number < 31; number++)(to)[number] = \
+			(from)->regs[number]; \
+		(to)[31] = (from)->sp; \
+		(to)[32] = (from)->pc; \
+	} while (0)
 
 #else
 #error "the kernel programs are written for x86-64 and arm64"

@@ -37,6 +37,7 @@ struct progress {
 	__u64 woken_ns;
 	__u64 frames_walked;
 	__u64 walked_since_ns;
+	__u64 native_sp; /* at the entry of a timed native function */
 	struct call call;
 	struct tracing tracing;
 	__u8 off_cpu;
@@ -105,6 +106,14 @@ struct {
 	__type(key, __u32);
 	__type(value, __u32);
 } apm_aliases SEC(".maps");
+
+/* By pid. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, NATIVES_MAX);
+	__type(key, __u32);
+	__type(value, struct native_process);
+} apm_natives SEC(".maps");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);

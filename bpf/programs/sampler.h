@@ -1,26 +1,66 @@
 /* The CPU profile. */
 #pragma once
 
+#include "bpf/programs/native_stack.h"
 #include "bpf/programs/requests.h"
 
-SEC("perf_event")
-int apm_sample(struct bpf_perf_event_data *context)
+READER_INLINE void sample_php(struct bpf_perf_event_data *context, struct thread *thread)
 {
 	struct visit visit;
 
-	if (!visit_begin(&visit, enter(context)))
-		return 0;
+	if (!visit_begin(&visit, thread))
+		return;
 
 	visit.scratch->walk.leaf_line = LEAF_LINE_REGISTER;
 	visit.scratch->walk.frame_register = REGISTER_FRAME(&context->regs);
 	visit.scratch->walk.opline_register = REGISTER_OPLINE(&context->regs);
 
 	struct sample_record record = {
-		.header = header_for(visit.thread, RECORD_SAMPLE, visit.scratch->header.at_ns),
+		.header = header_for(thread, RECORD_SAMPLE, visit.scratch->header.at_ns),
 		.stack = walk_stack(visit.slot, current_frame(&visit), STACK_DEPTH_MAX),
 	};
-	send_detail(visit.thread, &record.header, sizeof(record));
+	struct native_record *native =
+		settings.native_frames ? read_native_stack(context, record.header, NULL) : NULL;
+	if (native) {
+		native->php_stack = record.stack;
+		send_and_wake(thread, &native->header, native_record_size(native), RING_NATIVE_BYTES,
+		              native->is_new);
+	} else {
+		send_detail(thread, &record.header, sizeof(record));
+	}
 	notice_response(&visit);
 	visit_end(&visit);
+}
+
+/* `thread` is NULL outside a timed call. */
+READER_INLINE void sample_native(struct bpf_perf_event_data *context, const struct thread *thread)
+{
+	__u32 pid = pid_in_our_namespace();
+	const struct native_process *process = bpf_map_lookup_elem(&apm_natives, &pid);
+
+	if (!process)
+		return;
+
+	struct record header = {
+		.thread = (__u32)bpf_get_current_pid_tgid(),
+		.request = thread ? thread->request : 0,
+		.at_ns = bpf_ktime_get_ns(),
+	};
+	struct native_record *record = read_native_stack(context, header, process);
+	if (!record)
+		return;
+	record->pid = pid;
+	send_within(record, native_record_size(record), RING_NATIVE_BYTES, record->is_new);
+}
+
+SEC("perf_event")
+int apm_sample(struct bpf_perf_event_data *context)
+{
+	struct thread *thread = enter(context);
+
+	if (thread && thread->php.sapi != SAPI_NATIVE)
+		sample_php(context, thread);
+	else if (settings.native_processes)
+		sample_native(context, thread);
 	return 0;
 }

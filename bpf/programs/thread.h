@@ -108,7 +108,9 @@ READER_INLINE void visit_send(const struct visit *visit)
 
 READER_INLINE __u64 current_frame(const struct visit *visit)
 {
-	return read_u64(visit->thread->php.executor_globals + visit->layout->eg_current_frame);
+	__u64 globals = visit->thread->php.executor_globals;
+
+	return globals ? read_u64(globals + visit->layout->eg_current_frame) : 0;
 }
 
 READER_INLINE __u64 walk_on_budget(const struct visit *visit, __u64 frame)

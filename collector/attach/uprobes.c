@@ -123,3 +123,8 @@ bool uprobes_can_share_a_link(const struct programs *programs)
 {
 	return attach_multi(programs_fds(programs)->uprobes, "/", &(uint64_t){0}, NULL, 1, 0) == -EBADF;
 }
+
+int uprobe_attach_process(int program_fd, int file_fd, uint64_t offset, pid_t pid)
+{
+	return attach_perf(program_fd, proc_path_of_fd(file_fd).text, offset, pid);
+}

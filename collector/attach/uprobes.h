@@ -23,6 +23,8 @@ int uprobes_attach_queries(const struct programs *programs, int file_fd, const s
 
 /* Returns the descriptor. */
 int uprobe_attach_library(int program_fd, int file_fd, uint64_t offset);
+/* The same, in one native process that is past its start. */
+int uprobe_attach_process(int program_fd, int file_fd, uint64_t offset, pid_t pid);
 
 /* What the kernel offers. */
 bool uprobes_exist(void);

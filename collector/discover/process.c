@@ -300,7 +300,8 @@ void process_start_adoption(struct attacher *attacher, struct process *process)
 {
 	process->adoptee = programs_add_adoptee(attacher->programs, process->pid, &process->image->php) == 0;
 	if (process->adoptee)
-		probe_fds_add(&process->alias, programs_open_alias(attacher->programs, process->pid));
+		probe_fds_add(&process->alias,
+		              programs_open_alias(attacher->programs, process->pid, process->pid));
 }
 
 void process_stop_adoption(struct attacher *attacher, struct process *process)

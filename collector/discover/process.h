@@ -13,6 +13,7 @@ struct process {
 	int64_t gone_ns;  /* it is kept for a moment, for records that are still in the ring */
 	bool predates_us;
 	bool identified;
+	bool is_native; /* it is not PHP, but is profiled */
 	bool is_apache; /* even without PHP in it, its children may have that */
 	bool forked;    /* from a process of its image, as we watched */
 

@@ -3,11 +3,13 @@
 
 #include "collector/discover/process.h"
 #include "collector/discover/targets.h"
+#include "collector/native/natives.h"
 
 struct targets {
 	const struct targets_config *config;
 	struct attacher attacher;
 	struct cpus *cpus;
+	struct natives *natives; /* NULL if none are wanted */
 	/* Those that run PHP or may turn out to. Under --pid, all that are in scope. */
 	struct process *processes;
 	struct thread *threads;

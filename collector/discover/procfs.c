@@ -151,6 +151,7 @@ static bool parse_mapping(char *line, struct mapping *mapping)
 	mapping->end = *dash ? strtoull(dash + 1, NULL, 16) : 0;
 	mapping->executable = fields[1][2] == 'x';
 	mapping->shared = fields[1][3] == 's';
+	mapping->offset = strtoull(fields[2], NULL, 16);
 	mapping->inode = strtoull(fields[4], NULL, 10);
 	line[strcspn(line, "\n")] = '\0';
 	mapping->path = line + strspn(line, " ");

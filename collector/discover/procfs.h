@@ -47,6 +47,7 @@ int process_stat_read(pid_t pid, struct process_stat *ret);
 struct mapping {
 	uint64_t start;
 	uint64_t end;
+	uint64_t offset;
 	bool executable;
 	bool shared;
 	uint64_t inode;

@@ -89,6 +89,8 @@ void targets_each(struct targets *targets, void (*take)(void *context, const str
 			pool = pool ? pool->next : NULL;
 		} while (pool);
 	}
+	if (targets->natives)
+		natives_each(targets->natives, take, context);
 }
 
 void targets_each_silent(struct targets *targets,

@@ -36,9 +36,29 @@ static struct process *find_living(const struct targets *targets, pid_t pid)
 	return process && !process->gone_ns ? process : NULL;
 }
 
+static void leave_natives(struct targets *targets, struct process *process)
+{
+	if (process->is_native)
+		natives_lose(targets->natives, process->pid);
+	process->is_native = false;
+}
+
+static bool join_natives(struct targets *targets, struct process *process)
+{
+	if (!process->is_native && targets->natives)
+		process->is_native = natives_notice(targets->natives, process->pid, process->since_ns);
+	return process->is_native;
+}
+
+void targets_set_natives(struct targets *targets, struct natives *natives)
+{
+	targets->natives = natives;
+}
+
 static void remove_process(struct targets *targets, struct process *process)
 {
 	HASH_DEL(targets->processes, process);
+	leave_natives(targets, process);
 	process_detach(&targets->attacher, process);
 	if (process->image)
 		image_leave(&targets->attacher, process->image);
@@ -83,6 +103,7 @@ static void on_exit_of(struct targets *targets, struct process *process, int64_t
 	    !image->edges_copied && !image_is_script(image))
 		targets->attacher.losses->counts[LOSS_late_attach]++;
 	process->gone_ns = at_ns;
+	leave_natives(targets, process);
 	process_detach(&targets->attacher, process);
 	process->due_ns = 0;
 }
@@ -176,7 +197,7 @@ static void examine(struct targets *targets, struct process *process)
 		step = PROCESS_WAITING;
 	else if (process->image)
 		step = process_attach(&targets->attacher, process);
-	else if (!targets->config->pid_count && !process->is_apache)
+	else if (!join_natives(targets, process) && !targets->config->pid_count && !process->is_apache)
 		remove_process(targets, process);
 
 	if (step == PROCESS_WAITING)

@@ -23,6 +23,10 @@ int targets_open(const struct targets_config *config, struct programs *programs,
                  struct losses *losses, struct targets **ret);
 void targets_free(struct targets *targets);
 
+/* Has them told of the processes that are not PHP. Call it before the first scan. */
+struct natives;
+void targets_set_natives(struct targets *targets, struct natives *natives);
+
 /* Reads /proc: at the start, and whenever events were missed. */
 void targets_scan(struct targets *targets);
 

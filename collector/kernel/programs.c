@@ -116,13 +116,24 @@ static int verify(struct apm *object, int *instructions)
 	return error;
 }
 
-static int load(struct programs *programs, int *instructions)
+static void fit_to_natives(struct apm *object, struct native_sampling natives)
+{
+	object->rodata->settings.native_processes = natives.processes;
+	object->rodata->settings.native_frames = natives.php_frames;
+	bpf_map__set_autocreate(object->maps.apm_native_room, natives.processes || natives.php_frames);
+	bpf_map__set_autocreate(object->maps.apm_natives, natives.processes);
+	bpf_program__set_autoload(object->progs.apm_native_call, natives.processes);
+	bpf_program__set_autoload(object->progs.apm_native_return, natives.processes);
+}
+
+static int load(struct programs *programs, struct native_sampling natives, int *instructions)
 {
 	struct apm *object = programs->object = apm__open();
 
 	if (!object)
 		return -errno;
 	fill_settings(&object->rodata->settings);
+	fit_to_natives(object, natives);
 	/* Kernels that do not know this type ignore it here, and refuse it when we attach. */
 	bpf_program__set_expected_attach_type(object->progs.apm_uprobes, ATTACH_UPROBE_MULTI);
 	bpf_program__set_expected_attach_type(object->progs.apm_mysql_sites, ATTACH_UPROBE_MULTI);
@@ -142,13 +153,13 @@ static int load(struct programs *programs, int *instructions)
 	return programs->ring ? 0 : -errno;
 }
 
-int programs_load_measured(struct programs **ret, int *instructions)
+int programs_load_measured(struct native_sampling natives, struct programs **ret, int *instructions)
 {
 	CLEANUP(programs_freep) struct programs *programs = memory_new(sizeof(*programs));
 
 	libbpf_set_print(getenv("PHPAPM_DEBUG_BPF") ? print_libbpf : NULL);
 
-	int error = load(programs, instructions);
+	int error = load(programs, natives, instructions);
 	if (error)
 		return error;
 
@@ -159,6 +170,8 @@ int programs_load_measured(struct programs **ret, int *instructions)
 		.uprobe = bpf_program__fd(object->progs.apm_uprobe),
 		.uprobes = bpf_program__fd(object->progs.apm_uprobes),
 		.mysql_sites = bpf_program__fd(object->progs.apm_mysql_sites),
+		.native_call = bpf_program__fd(object->progs.apm_native_call),
+		.native_return = bpf_program__fd(object->progs.apm_native_return),
 		.tick = bpf_program__fd(object->progs.apm_tick),
 		.hit = bpf_program__fd(object->progs.apm_hit),
 		.orders = bpf_map__fd(object->maps.apm_arm),
@@ -171,9 +184,9 @@ int programs_load_measured(struct programs **ret, int *instructions)
 	return 0;
 }
 
-int programs_load(struct programs **ret)
+int programs_load(struct native_sampling natives, struct programs **ret)
 {
-	int error = programs_load_measured(ret, NULL);
+	int error = programs_load_measured(natives, ret, NULL);
 
 	if (error == -EPERM)
 		return log_failure(error,
@@ -239,7 +252,7 @@ int programs_add_adoptee(struct programs *programs, pid_t pid, const struct php_
 	return error;
 }
 
-int programs_open_alias(const struct programs *programs, pid_t pid)
+int programs_open_alias(const struct programs *programs, pid_t pid, pid_t thread)
 {
 	struct perf_event_attr clock = {
 		.type = PERF_TYPE_SOFTWARE,
@@ -249,13 +262,29 @@ int programs_open_alias(const struct programs *programs, pid_t pid)
 
 	if (!programs->object->rodata->settings.namespace_inode)
 		return -EALREADY;
-	return perf_open(clock, pid, -1, bpf_program__fd(programs->object->progs.apm_alias));
+	return perf_open(clock, thread, -1, bpf_program__fd(programs->object->progs.apm_alias));
 }
 
 void programs_remove_adoptee(struct programs *programs, pid_t pid)
 {
 	if (bpf_map_delete_elem(bpf_map__fd(programs->object->maps.apm_adoptees), &pid) == 0)
 		programs_shared(programs)->adoptee_count--;
+}
+
+int programs_add_native(struct programs *programs, pid_t pid)
+{
+	return bpf_map_update_elem(bpf_map__fd(programs->object->maps.apm_natives), &pid,
+	                           &(struct native_process){0}, BPF_ANY);
+}
+
+void programs_change_native(struct programs *programs, pid_t pid, const struct native_process *process)
+{
+	bpf_map_update_elem(bpf_map__fd(programs->object->maps.apm_natives), &pid, process, BPF_EXIST);
+}
+
+void programs_remove_native(struct programs *programs, pid_t pid)
+{
+	bpf_map_delete_elem(bpf_map__fd(programs->object->maps.apm_natives), &pid);
 }
 
 int programs_ring_fd(const struct programs *programs)

@@ -1,6 +1,7 @@
 /* The loaded BPF object: its programs, its maps and its ring. Nothing is pinned, so all ends with us. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
 
@@ -20,6 +21,8 @@ struct program_fds {
 	int uprobes;     /* for a uprobe_multi link */
 	int mysql_sites; /* the same; negative where the kernel is too old for it */
 	int library[LIBRARY_SITE_COUNT];
+	int native_call;
+	int native_return;
 	int tick;
 	int hit;
 	/* Maps. */
@@ -27,10 +30,16 @@ struct program_fds {
 	int orders;
 };
 
+/* Without either, the kernel keeps no room for native stacks. */
+struct native_sampling {
+	bool processes;
+	bool php_frames;
+};
+
 /* Loads the programs, and attaches those that run on tracepoints. Logs a failure. */
-int programs_load(struct programs **ret);
+int programs_load(struct native_sampling natives, struct programs **ret);
 /* Logs nothing. Unless NULL, `instructions` gets the most that the verifier went through for one program. */
-int programs_load_measured(struct programs **ret, int *instructions);
+int programs_load_measured(struct native_sampling natives, struct programs **ret, int *instructions);
 void programs_free(struct programs *programs);
 
 const struct program_fds *programs_fds(const struct programs *programs);
@@ -44,8 +53,12 @@ void programs_remove_site(struct programs *programs, uint64_t address);
 
 int programs_add_adoptee(struct programs *programs, pid_t pid, const struct php_addresses *php);
 /* A descriptor to hold until it is adopted: see ALIAS_PERIOD_NS. -EALREADY if our pids are the kernel's. */
-int programs_open_alias(const struct programs *programs, pid_t pid);
+int programs_open_alias(const struct programs *programs, pid_t pid, pid_t thread);
 void programs_remove_adoptee(struct programs *programs, pid_t pid);
+
+int programs_add_native(struct programs *programs, pid_t pid);
+void programs_change_native(struct programs *programs, pid_t pid, const struct native_process *process);
+void programs_remove_native(struct programs *programs, pid_t pid);
 
 typedef void record_fn(void *context, const void *record, size_t size);
 

@@ -217,6 +217,8 @@ static void weigh_signs(const struct wait_signs *signs, struct wait_meaning *mea
 
 	if (polls_for_lock || IS_ONE_OF(signs->syscall, SYS_flock, SYS_fcntl)) {
 		meaning->kind = TIME_lock;
+	} else if (IS_ONE_OF(signs->syscall, SYS_nanosleep, SYS_clock_nanosleep)) {
+		meaning->kind = TIME_sleep;
 	} else if (on_stream && signs->has_url) {
 		meaning->kind = TIME_http;
 		meaning->peer = WAIT_PEER_URL;

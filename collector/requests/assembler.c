@@ -13,12 +13,19 @@
 #define ORDER_LEAD_NS (50 * NS_PER_MS)
 
 static const size_t record_sizes[RECORD_TYPE_COUNT] = {
-	[RECORD_START] = sizeof(struct start_record),       [RECORD_END] = sizeof(struct end_record),
-	[RECORD_SAMPLE] = sizeof(struct sample_record),     [RECORD_CALL] = sizeof(struct call_record),
-	[RECORD_PROGRESS] = sizeof(struct progress_record), [RECORD_OFF_CPU] = sizeof(struct off_cpu_record),
-	[RECORD_ON_CPU] = sizeof(struct on_cpu_record),     [RECORD_THROW] = sizeof(struct throw_record),
-	[RECORD_FATAL] = sizeof(struct fatal_record),       [RECORD_TICK] = sizeof(struct sample_record),
+	[RECORD_START] = sizeof(struct start_record),
+	[RECORD_END] = sizeof(struct end_record),
+	[RECORD_SAMPLE] = sizeof(struct sample_record),
+	[RECORD_CALL] = sizeof(struct call_record),
+	[RECORD_PROGRESS] = sizeof(struct progress_record),
+	[RECORD_OFF_CPU] = sizeof(struct off_cpu_record),
+	[RECORD_ON_CPU] = sizeof(struct on_cpu_record),
+	[RECORD_THROW] = sizeof(struct throw_record),
+	[RECORD_FATAL] = sizeof(struct fatal_record),
+	[RECORD_TICK] = sizeof(struct sample_record),
 	[RECORD_HIT] = sizeof(struct hit_record),
+	[RECORD_NATIVE] = offsetof(struct native_record, stack),
+	[RECORD_NATIVE_CALL] = sizeof(struct native_call_record),
 };
 
 struct assembler *assembler_new(const struct assembler_config *config)
@@ -79,6 +86,9 @@ void open_request_take(struct worker *worker, const void *record, size_t size)
 	case RECORD_SAMPLE:
 		profile_take_sample(request, record);
 		break;
+	case RECORD_NATIVE:
+		native_take_php_sample(request, record, size);
+		break;
 	case RECORD_CALL:
 		calls_take_call(worker, record, size);
 		break;
@@ -108,6 +118,30 @@ void open_request_take(struct worker *worker, const void *record, size_t size)
 	}
 }
 
+static struct worker *begin(struct assembler *assembler, struct worker *worker, const void *bytes,
+                            size_t size)
+{
+	const struct record *record = bytes;
+
+	if (!worker) {
+		worker = memory_new(sizeof(*worker));
+		worker->thread = record->thread;
+		HASH_ADD(hh, assembler->workers, thread, sizeof(worker->thread), worker);
+	}
+	/* If one is still open, the kernel has counted the loss of its end. */
+	open_request_free(TAKE(worker->request));
+	if (record->type == RECORD_SCRIPT) {
+		worker->request = scripts_begin(assembler, record, size);
+	} else if (record->type == RECORD_NATIVE_CALL) {
+		worker->request = native_call_begin(assembler, bytes);
+	} else {
+		worker->request = open_request_new(assembler, bytes, size);
+		assembler->last_start_ns = (int64_t)record->at_ns;
+		traces_begin(worker->request, bytes);
+	}
+	return worker;
+}
+
 void assembler_take(void *context, const void *bytes, size_t size)
 {
 	struct assembler *assembler = context;
@@ -122,22 +156,16 @@ void assembler_take(void *context, const void *bytes, size_t size)
 	}
 
 	HASH_FIND(hh, assembler->workers, &record->thread, sizeof(record->thread), worker);
-	if (record->type == RECORD_START || record->type == RECORD_SCRIPT) {
-		if (!worker) {
-			worker = memory_new(sizeof(*worker));
-			worker->thread = record->thread;
-			HASH_ADD(hh, assembler->workers, thread, sizeof(worker->thread), worker);
-		}
-		/* If one is still open, the kernel has counted the loss of its end. */
-		open_request_free(worker->request);
-		worker->request = record->type == RECORD_START ? open_request_new(assembler, bytes, size)
-		                                               : scripts_begin(assembler, bytes, size);
+	if (record->type == RECORD_START || record->type == RECORD_SCRIPT ||
+	    record->type == RECORD_NATIVE_CALL)
+		worker = begin(assembler, worker, record, size);
+
+	bool is_open = worker && worker->request && worker->request->key == record->request;
+	if (record->type == RECORD_NATIVE && ((const struct native_record *)record)->pid) {
+		native_take_sample(assembler, is_open ? worker->request : NULL, bytes, size);
+		return;
 	}
-	if (record->type == RECORD_START) {
-		assembler->last_start_ns = (int64_t)record->at_ns;
-		traces_begin(worker->request, bytes);
-	}
-	if (!worker || !worker->request || worker->request->key != record->request)
+	if (!is_open)
 		return;
 
 	/* What was lost may have been a statement's preparation, or the end of a wait. */
@@ -171,7 +199,7 @@ bool assembler_tend_traces(struct assembler *assembler, int64_t drained_ns)
 	bool busy = drained_ns - assembler->last_start_ns < QUIET_NS;
 
 	for (struct worker *worker = assembler->workers; worker; worker = worker->hh.next) {
-		if (!worker->request || worker->request->ignored)
+		if (!worker->request || worker->request->ignored || worker->request->native_stack)
 			continue;
 		if (tracer->config.triggers.slow)
 			traces_begin_if_slow(worker, drained_ns);

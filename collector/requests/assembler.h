@@ -3,6 +3,7 @@
 
 #include "collector/discover/targets.h"
 #include "collector/naming/endpoints.h"
+#include "collector/native/natives.h"
 #include "collector/output/writer.h"
 #include "collector/trace/tracer.h"
 
@@ -11,7 +12,8 @@ struct assembler_config {
 	struct endpoint_namer *namer;
 	struct writer *writer;
 	struct losses *losses;
-	struct tracer *tracer; /* NULL if nothing is traced */
+	struct natives *natives; /* NULL if no native code is sampled */
+	struct tracer *tracer;   /* NULL if nothing is traced */
 	volatile __u64 *epoch;
 	int hz;
 };

@@ -40,7 +40,7 @@ static void list(const struct listing *listing, const struct open_request *reque
 {
 	struct endpoint_name name;
 
-	if (request->ignored)
+	if (request->ignored || request->native_stack)
 		return;
 	endpoint_namer_name(listing->assembler->config.namer, request->service, &request->line, 0, &name);
 

@@ -49,11 +49,22 @@ static void keep_line(struct open_request *request, const struct record_text *me
 	};
 }
 
+struct open_request *open_request_bare(struct assembler *assembler, const struct record *start, pid_t pid)
+{
+	struct open_request *request = memory_new(sizeof(*request));
+
+	request->assembler = assembler;
+	request->key = start->request;
+	request->start_ns = (int64_t)start->at_ns;
+	request->detail = memory_new(sizeof(*request->detail));
+	request->detail->id = XXH3_64bits_withSeed(start, sizeof(*start), assembler->id_seed);
+	request->detail->pid = pid;
+	return request;
+}
+
 struct open_request *open_request_new(struct assembler *assembler, const struct start_record *record,
                                       size_t size)
 {
-	struct open_request *request = memory_new(sizeof(*request));
-	struct request *detail = request->detail = memory_new(sizeof(*detail));
 	struct record_texts texts = RECORD_TEXTS(record, size);
 	struct record_text title = record_texts_next(&texts);
 	struct record_text method = record_texts_next(&texts);
@@ -65,8 +76,8 @@ struct open_request *open_request_new(struct assembler *assembler, const struct 
 	if (assembler->config.targets && record->header.thread)
 		facts = targets_thread(assembler->config.targets, record->header.thread);
 
-	request->assembler = assembler;
-	request->key = record->header.request;
+	struct open_request *request = open_request_bare(assembler, &record->header, facts.pid);
+	struct request *detail = request->detail;
 	request->start_ns = start_of(record);
 	request->has_jit = facts.has_jit;
 	const char *server = php_sapi_service(record->sapi);
@@ -77,8 +88,6 @@ struct open_request *open_request_new(struct assembler *assembler, const struct 
 	/* Without a method it is no HTTP request, and FPM runs nothing. */
 	request->ignored = !method.length || endpoint_namer_ignores(assembler->config.namer, &request->line);
 
-	detail->id = XXH3_64bits_withSeed(&record->header, sizeof(record->header), assembler->id_seed);
-	detail->pid = facts.pid;
 	detail->host = host_of_header(host.bytes, host.length);
 	detail->trace_id = trace_id_of_header(traceparent.bytes, traceparent.length);
 	detail->partial = record->adopted;
@@ -100,6 +109,7 @@ void open_request_free(struct open_request *request)
 	traces_clear(request);
 	request_free(request->detail);
 	stack_unref(request->last_stack);
+	stack_unref(request->native_stack);
 	text_unref(request->service);
 	free(request->line_bytes);
 	free(request);
@@ -128,7 +138,9 @@ struct series *open_request_series(struct open_request *request, const struct st
 
 struct stack *open_request_stack(struct open_request *request, uint64_t id)
 {
-	struct stack *stack = stack_ref(symbols_stack(request->assembler->symbols, id));
+	struct stack *stack =
+		stack_ref(request->native_stack ? request->native_stack
+	                                        : symbols_stack(request->assembler->symbols, id));
 
 	stack_unref(request->last_stack);
 	request->last_stack = stack;

@@ -79,6 +79,8 @@ struct open_request {
 	bool has_jit;
 	struct request *detail; /* its series is NULL until the name is settled */
 	struct stack *last_stack;
+	struct stack
+		*native_stack; /* for a timed native call: its function, which stands for its waits' stacks */
 
 	/* profile.c */
 	struct weight *weights;
@@ -111,6 +113,8 @@ struct open_request {
 void open_request_take(struct worker *worker, const void *record, size_t size);
 
 /* open_request.c */
+/* With no name yet. */
+struct open_request *open_request_bare(struct assembler *assembler, const struct record *start, pid_t pid);
 struct open_request *open_request_new(struct assembler *assembler, const struct start_record *record,
                                       size_t size);
 void open_request_free(struct open_request *request);
@@ -125,6 +129,9 @@ void span_clear(struct span *span);
 
 /* profile.c */
 void profile_take_sample(struct open_request *request, const struct sample_record *record);
+/* Notes the stack as the request's latest, without a line that a sample cannot know. */
+struct stack *profile_sampled_stack(struct open_request *request, uint64_t id);
+void profile_add_sample(struct open_request *request, struct stack *stack, int64_t at_ns);
 void profile_add_wait(struct open_request *request, struct stack *stack, int64_t duration_ns);
 /* Moves what there is so far to the rollups. */
 void profile_roll_up(struct open_request *request, int64_t unix_us);
@@ -169,6 +176,14 @@ void failures_take_throw(struct open_request *request, const struct throw_record
 void failures_take_fatal(struct open_request *request, const struct fatal_record *record, size_t size);
 void failures_finish(struct open_request *request, const struct end_record *end);
 void failures_clear(struct open_request *request);
+
+/* native_samples.c */
+/* NULL if the function is not known. */
+struct open_request *native_call_begin(struct assembler *assembler, const struct native_call_record *record);
+/* `request` is NULL outside a timed call. */
+void native_take_sample(struct assembler *assembler, struct open_request *request,
+                        const struct native_record *record, size_t size);
+void native_take_php_sample(struct open_request *request, const struct native_record *record, size_t size);
 
 /* traces.c */
 void traces_begin(struct open_request *request, const struct start_record *record);

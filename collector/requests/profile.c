@@ -70,10 +70,9 @@ static struct weight *weight_of(struct open_request *request, struct stack *stac
 	return weight;
 }
 
-void profile_take_sample(struct open_request *request, const struct sample_record *record)
+struct stack *profile_sampled_stack(struct open_request *request, uint64_t id)
 {
-	struct request *detail = request->detail;
-	struct stack *stack = open_request_stack(request, record->stack);
+	struct stack *stack = open_request_stack(request, id);
 
 	/* Compiled code does not keep the VM's register up to date. */
 	if (request->has_jit) {
@@ -84,12 +83,25 @@ void profile_take_sample(struct open_request *request, const struct sample_recor
 		request->last_stack = stack;
 		stack_unref(interpreted);
 	}
+	return stack;
+}
+
+void profile_take_sample(struct open_request *request, const struct sample_record *record)
+{
+	profile_add_sample(request, profile_sampled_stack(request, record->stack),
+	                   (int64_t)record->header.at_ns);
+}
+
+void profile_add_sample(struct open_request *request, struct stack *stack, int64_t at_ns)
+{
+	struct request *detail = request->detail;
+
 	weight_of(request, stack)->samples++;
 	if (detail->sample_count == SAMPLES_MAX)
 		detail->partial = true;
 	else
-		*ARRAY_APPEND(detail->samples, detail->sample_count) = (struct sample){
-			stack_ref(stack), ((int64_t)record->header.at_ns - request->start_ns) / NS_PER_US};
+		*ARRAY_APPEND(detail->samples, detail->sample_count) =
+			(struct sample){stack_ref(stack), (at_ns - request->start_ns) / NS_PER_US};
 }
 
 void profile_add_wait(struct open_request *request, struct stack *stack, int64_t duration_ns)

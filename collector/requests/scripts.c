@@ -88,9 +88,9 @@ struct series *scripts_series(struct open_request *request, const struct stack *
 
 struct open_request *scripts_begin(struct assembler *assembler, const struct record *record, size_t size)
 {
-	struct open_request *request = memory_new(sizeof(*request));
 	struct record_texts texts = RECORD_TEXTS(record, size);
 	struct thread_facts facts = targets_thread(assembler->config.targets, record->thread);
+	struct open_request *request = open_request_bare(assembler, record, facts.pid);
 	char *arguments[SCRIPT_ARGUMENTS_MAX];
 
 	for (int i = 0; i < SCRIPT_ARGUMENTS_MAX; i++) {
@@ -98,14 +98,9 @@ struct open_request *scripts_begin(struct assembler *assembler, const struct rec
 
 		arguments[i] = memory_printf("%.*s", (int)text.length, text.bytes);
 	}
-	request->assembler = assembler;
-	request->key = record->request;
-	request->start_ns = (int64_t)record->at_ns;
 	request->has_jit = facts.has_jit;
 	request->ignored = true;
 	request->service = script_name(arguments[0]);
-	request->detail = memory_new(sizeof(*request->detail));
-	request->detail->pid = facts.pid;
 	request->script = memory_new(sizeof(*request->script));
 	request->script->command = command_name((const char *const *)arguments, SCRIPT_ARGUMENTS_MAX);
 	request->script->running_ns = request->start_ns;
@@ -180,8 +175,8 @@ void scripts_take(struct worker *worker, const struct record *record, size_t siz
 		scripts_flush(request, (int64_t)record->at_ns, true);
 	} else {
 		open_request_take(worker, record, size);
-		if (record->type == RECORD_SAMPLE || record->type == RECORD_CALL ||
-		    record->type == RECORD_OFF_CPU)
+		if (record->type == RECORD_SAMPLE || record->type == RECORD_NATIVE ||
+		    record->type == RECORD_CALL || record->type == RECORD_OFF_CPU)
 			book_cpu(request, record);
 	}
 }

@@ -188,6 +188,7 @@ void traces_take(struct open_request *request, const struct record *record)
 		take_hit(request, (const void *)record);
 		break;
 	case RECORD_SAMPLE:
+	case RECORD_NATIVE:
 	case RECORD_OFF_CPU:
 		chart_take_stack(chart, at_ns, request->last_stack);
 		break;

@@ -97,7 +97,6 @@ def test_a_command_that_a_signal_ends_gives_a_shells_status(tmp_path):
     result = record("--", "sh", "-c", "kill -USR1 $$", cwd=tmp_path)
 
     assert result.returncode == 128 + signal.SIGUSR1
-    assert "no PHP code was seen" in result.stderr
 
 
 @pytest.mark.parametrize(

@@ -76,7 +76,8 @@ def test_one_request_in_n_is_traced_and_n_can_change(watch):
     api = watched.api
 
     watched.site.get_all(["/a"] * 20)
-    assert [(trace["mode"], trace["trigger"]) for trace in traces_among(api, 20)] == [("timeline", "one_in_n")] * 4
+    kinds = [(trace["mode"], trace["trigger"]) for trace in traces_among(api, 20)]
+    assert kinds == [("timeline", "one_in_n")] * 4
 
     assert post(api, "tracing", timeline_every=0, calls_every=10).json()["calls_every"] == 10
     watched.site.get_all(["/a"] * 20)
