@@ -211,7 +211,7 @@ void image_set_trouble(struct image *image, const char *format, ...)
 		return;
 	image->troubles[image->trouble_count++] = memory_copy_string(reason);
 	/* Scripts come and go by the thousand. */
-	if (image->has_sites)
+	if (!image_is_script(image))
 		log_warning("a PHP %s is degraded: %s", image->build.version, reason);
 }
 

@@ -20,7 +20,8 @@
 
 /* The bit of the log level that asks the verifier for its totals alone. */
 #define VERIFIER_LOG_TOTALS 4
-#define VERIFIER_TOTALS_BYTES 4096
+/* Some kernels add much else, and refuse a program whose log does not fit. Unused pages cost nothing. */
+#define VERIFIER_TOTALS_BYTES (4 << 20)
 
 struct programs {
 	struct apm *object;
@@ -108,7 +109,7 @@ static int verify(struct apm *object, int *instructions)
 		return apm__load(object);
 
 	int count = object->skeleton->prog_cnt;
-	CLEANUP(freep) char *logs = memory_new(count * VERIFIER_TOTALS_BYTES);
+	CLEANUP(freep) char *logs = memory_new((size_t)count * VERIFIER_TOTALS_BYTES);
 	ask_for_totals(object->obj, logs);
 
 	int error = apm__load(object);

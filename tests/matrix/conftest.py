@@ -1,34 +1,20 @@
 """These tests run through `make test-matrix`, which provides what they need, so none of them skips."""
 
-import signal
-
 import pytest
 from rows import ROWS
 
 from bench.stack import REPOSITORY, MariaDB, Stack
+from tests.e2e.conftest import pytest_configure, stack  # noqa: F401
 
 
 def pytest_addoption(parser):
     parser.addoption("--rows", default=",".join(ROWS), help="the rows of the conformance test")
 
 
-def pytest_configure():
-    # Being killed should stop the servers, as Ctrl-C does.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-
-
 def pytest_generate_tests(metafunc):
     if "row" in metafunc.fixturenames:
         names = metafunc.config.getoption("rows").split(",")
         metafunc.parametrize("row", [ROWS[name] for name in names], ids=names, scope="module")
-
-
-@pytest.fixture
-def stack():
-    with Stack() as stack:
-        yield stack
-        for service in stack.services:
-            print(f"--- {service.folder.name}\n{service.log[-3000:]}")
 
 
 @pytest.fixture(scope="session")

@@ -4,6 +4,7 @@ import http.server
 import os
 import threading
 import time
+import warnings
 from dataclasses import dataclass
 
 import pytest
@@ -15,6 +16,7 @@ from tests.e2e.sources import line_of
 from tests.e2e.tracing import functions, outcome, post
 
 TRACE_ID = "4bf92f3577b34da6a3ce929d0e0e4736"
+TRACE_ATTEMPTS = 5 if "GUEST_RELEASE" in os.environ else 1
 
 
 @dataclass(frozen=True)
@@ -166,22 +168,31 @@ def test_a_fatal_error_has_its_place(watched):
     assert request["error"]["stack"] == [greedy, watched.top_frame]
 
 
-def test_calls_are_counted_exactly(watched):
-    def ask():
+def ask_for_calls(watched):
+    def answered():
         wish = {"mode": "calls", "service": watched.site.service, "path": "/tally", "budget_ms": 5000}
         response = post(watched.api, "traces", **wish)
         return response.json() if response.status != 503 else None
 
-    answer = wait_until(ask, "the collector to take a trace")
+    return wait_until(answered, "the collector to take a trace")
+
+
+def test_calls_are_counted_exactly(watched):
     if os.uname().machine != "x86_64":
-        assert "watchpoints fire before the store" in answer["error"]
+        assert "watchpoints fire before the store" in ask_for_calls(watched)["error"]
         pytest.skip("this processor's watchpoints cannot count calls")
 
-    watched.site.get("/tally")
+    # Arming races the worker, and on an emulated processor can lose. A trace then has to say so.
+    for _ in range(TRACE_ATTEMPTS):
+        trace_id = ask_for_calls(watched)["id"]
+        watched.site.get("/tally")
+        trace = outcome(watched.api, trace_id)
+        if not trace["shortfall"]:
+            break
+        warnings.warn(f"a trace fell short: {trace['shortfall']}")
 
-    trace = outcome(watched.api, answer["id"])
     calls = {name: function["calls"] for name, function in functions(trace).items()}
-    assert (trace["state"], trace["complete"]) == ("done", True)
+    assert (trace["state"], trace["shortfall"], trace["complete"]) == ("done", None, True)
     assert (calls["Shop\\Basket::tally"], calls["Shop\\Basket::weigh"]) == (1, 25)
 
 

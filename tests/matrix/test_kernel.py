@@ -20,6 +20,7 @@ def test_the_verifier_has_a_wide_margin(report, capsys):
     with capsys.disabled():
         print(f"\n{report['checks']['kernel']['text']}: {report['checks']['programs']['text']}")
 
+    assert report["checks"]["programs"]["state"] == "ok"
     assert 0 < report["verified_instructions"] < VERIFIER_LIMIT / 5
 
 
