@@ -24,12 +24,12 @@ def installed():
 
 @pytest.fixture
 def stack():
-    """One test's servers. Afterwards the service is stopped, and as it was when it was installed."""
+    """One test's servers. The service is stopped and has no data, and its settings are put back afterwards."""
+    run("systemctl", "stop", "phpapm")
+    subprocess.run(["systemctl", "reset-failed", "phpapm"], capture_output=True)
+    shutil.rmtree("/var/lib/phpapm", ignore_errors=True)
     settings = SETTINGS.read_text()
     with Stack() as stack:
         yield stack
     print(run("journalctl", "--unit=phpapm", "--lines=20"))
-    run("systemctl", "stop", "phpapm")
-    subprocess.run(["systemctl", "reset-failed", "phpapm"], capture_output=True)
     SETTINGS.write_text(settings)
-    shutil.rmtree("/var/lib/phpapm", ignore_errors=True)

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from bench.stack import REPOSITORY, MariaDB, start_site, wait_until
+from bench.stack import REPOSITORY, MariaDB, Stack, start_site, wait_until
 from bench.stack.fpm import PHP_FPM
 from bench.stack.processes import children, is_running
 from host import PACKAGE, SETTINGS, configure, restart, run, unit_property, wait_until_ready
@@ -22,13 +22,18 @@ SITE = REPOSITORY / "tests" / "e2e" / "site"
 DATABASE = Path("/var/lib/phpapm/apm.db")
 
 
+@pytest.fixture(scope="module")
+def database():
+    with Stack() as stack:
+        yield stack.start(MariaDB).create_database("fruit", (SITE / "schema.sql").read_text(), "secret")
+
+
 def status_of(pid):
     return dict(line.split(":\t") for line in Path(f"/proc/{pid}/status").read_text().splitlines())
 
 
 @pytest.mark.parametrize("probes", ["uprobe", "breakpoint"])
-def test_it_counts_requests_and_queries_and_draws_a_flamegraph(stack, probes):
-    database = stack.start(MariaDB).create_database("fruit", (SITE / "schema.sql").read_text(), "secret")
+def test_it_counts_requests_and_queries_and_draws_a_flamegraph(stack, database, probes):
     site = start_site(stack, stack.copy(SITE), environment=database.environment)
     api = restart(REQUEST_PROBES=probes)
     paths = ["/queries/lookup.php?client=pdo-prepared&times=3"] * 20 + ["/stacks/split.php"] * 3
