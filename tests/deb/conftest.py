@@ -24,7 +24,7 @@ def installed():
 
 @pytest.fixture
 def stack():
-    """One test's servers. The service is stopped and has no data, and its settings are put back afterwards."""
+    """One test's servers. The service is stopped and has no data. Its settings are put back later."""
     run("systemctl", "stop", "phpapm")
     subprocess.run(["systemctl", "reset-failed", "phpapm"], capture_output=True)
     shutil.rmtree("/var/lib/phpapm", ignore_errors=True)

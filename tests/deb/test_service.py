@@ -36,16 +36,16 @@ def status_of(pid):
 def test_it_counts_requests_and_queries_and_draws_a_flamegraph(stack, database, probes):
     site = start_site(stack, stack.copy(SITE), environment=database.environment)
     api = restart(REQUEST_PROBES=probes)
-    paths = ["/queries/lookup.php?client=pdo-prepared&times=3"] * 20 + ["/stacks/split.php"] * 3
+    paths = ["/queries/lookup.php?client=pdo-prepared&times=3"] * 20 + ["/stacks/classes.php"] * 3
 
     assert site.get_all(paths, clients=2) == {200: 23}
 
     api.wait_for_requests(23)
-    assert api.endpoint_counts() == {"GET /queries/lookup.php": 20, "GET /stacks/split.php": 3}
+    assert api.endpoint_counts() == {"GET /queries/lookup.php": 20, "GET /stacks/classes.php": 3}
     assert api.query_counts() == {"SELECT name FROM fruit WHERE id = ? AND name <> ?": 60}
     api.wait_for_target("www", state="ok", request_probes=probes)
     assert "spin" in api.fetch("profile", format="svg").text
-    assert "GET /stacks/split.php" in run("apm_top", "--once")
+    assert "GET /stacks/classes.php" in run("apm_top", "--once")
     files = DATABASE.parent.iterdir()
     assert api.get("status")["store"]["disk_bytes"] >= max(file.stat().st_size for file in files)
 
