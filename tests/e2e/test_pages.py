@@ -7,6 +7,8 @@ import subprocess
 import pytest
 
 from bench.stack import Collector, wait_until
+from bench.stack.fpm import PHP_CLI
+from conftest import SITE
 from viewer import BROWSER_TESTS, MARKUP, TOKEN, Viewer, browser, serve_files, watch_markup
 
 STEPS = 16
@@ -104,3 +106,14 @@ def test_a_profile_of_50000_nodes_and_then_a_loss(walk, stack):
     wait_until(lambda: collector.api.get("status")["range_losses"].get("ring_full"), "the loss to be stored")
 
     walk("loss", collector.api)
+
+
+def test_a_script_is_listed_apart_from_requests(walk, watch_later):
+    api = watch_later().api
+
+    with subprocess.Popen([PHP_CLI, SITE / "commands" / "cron.php"], stdin=subprocess.PIPE) as script:
+        try:
+            api.wait_for_rows("endpoints", lambda rows: rows and rows[0]["total_us"] > 1_000_000)
+            walk("onlyAScript", api, "CLI cron.php")
+        finally:
+            script.kill()

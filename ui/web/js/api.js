@@ -1,7 +1,7 @@
 import { queryString, scope } from './state.js';
 
 /** @import {Parameters} from './state.js' */
-/** @import {Answers, RequestDetail} from './types.js' */
+/** @import {Answers, RequestDetail, Slices, Trace} from './types.js' */
 
 /**
  * @param {string} route
@@ -14,9 +14,10 @@ export function apiUrl(route, parameters = {}) {
 /**
  * @param {string} url
  * @param {AbortSignal} signal
+ * @param {RequestInit} [options]
  */
-async function fetchJson(url, signal) {
-  const response = await fetch(url, { signal }).catch(() => {
+async function fetchJson(url, signal, options) {
+  const response = await fetch(url, { signal, ...options }).catch(() => {
     throw new Error('the server does not answer: check that phpapm is running');
   });
   if (response.status === 401) {
@@ -47,4 +48,25 @@ export function get(route, signal, parameters) {
  */
 export function getRequest(id, signal) {
   return fetchJson(apiUrl(`requests/${encodeURIComponent(id)}`), signal);
+}
+
+/**
+ * @template {'json' | 'slices'} Format
+ * @param {string} id
+ * @param {Format} format
+ * @param {AbortSignal} signal
+ * @returns {Promise<Format extends 'json' ? Trace : Slices>}
+ */
+export function getTrace(id, format, signal) {
+  return fetchJson(apiUrl(`traces/${encodeURIComponent(id)}`, { format }), signal);
+}
+
+/**
+ * @param {'traces'} route
+ * @param {object} body
+ * @param {AbortSignal} signal
+ * @returns {Promise<{id: string}>}
+ */
+export function post(route, body, signal) {
+  return fetchJson(`api/v1/${route}`, signal, { method: 'POST', body: JSON.stringify(body) });
 }

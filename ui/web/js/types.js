@@ -49,6 +49,35 @@
  * @property {TimeSplit | null} time_us
  * @property {number | null} memory_peak_bytes
  * @property {Failure | null} error
+ * @property {TraceSummary | null} trace
+ */
+
+/**
+ * @typedef {object} TraceSummary
+ * @property {string} id
+ * @property {string} mode
+ * @property {boolean} complete
+ * @property {string | null} shortfall
+ * @property {number | null} exact_from_us
+ * @property {number | null} exact_until_us
+ * @property {number} samples
+ * @property {number | null} hits
+ * @property {number | null} added_us
+ */
+
+/** @typedef {{name: string, file: string | null, line: number | null}} NamedPlace */
+/** @typedef {{calls: number | null, self_us: number, total_us: number}} TraceSums */
+/** @typedef {NamedPlace & TraceSums} TraceFunction */
+/** @typedef {TraceSums & {name: string, children: TraceNode[]}} TraceNode */
+
+/**
+ * @typedef {TraceSummary & {state: string, functions: TraceFunction[], tree: TraceNode,
+ *   truncated: boolean}} Trace
+ */
+
+/**
+ * @typedef {TraceSummary & {wall_us: number, functions: NamedPlace[], kinds: string[]}
+ *   & Record<'start_ns' | 'duration_ns' | 'self_ns' | 'function' | 'depth' | 'kind', number[]>} Slices
  */
 
 /**

@@ -20,6 +20,7 @@ function nameCell(request) {
   return line(
     h('a', { class: 'name cut', href: linkTo(`requests/${request.id}`), title: name }, name),
     request.partial && badge('partial', 'warn'),
+    request.trace && badge('traced'),
     request.error && muted(shortName(request.error.class)),
   );
 }

@@ -71,12 +71,12 @@ export class Table {
     const table = h('table', {}, h('thead', {}, this.#head), this.#body);
     this.element = h('div', { class: 'scroller' }, table, this.#note);
     this.#head.append(...columns.map((column) => this.#header(column)));
-    this.#draw();
+    this.draw();
   }
 
   /** @param {string} label */
   searchBox(label) {
-    return searchBox(label, () => this.#draw());
+    return searchBox(label, () => this.draw());
   }
 
   #order() {
@@ -96,12 +96,12 @@ export class Table {
     button.addEventListener('click', () => {
       const order = this.#order();
       remember({ sort: column.key, ascending: order.column === column && !order.ascending ? '1' : null });
-      this.#draw();
+      this.draw();
     });
     return h('th', { scope: 'col', class: column.class }, button);
   }
 
-  #draw() {
+  draw() {
     const { column, ascending } = this.#order();
     const { text } = this.options;
     const search = parameter('search').toLowerCase();

@@ -3,36 +3,48 @@
 import { h, styled } from '../dom.js';
 import { shortName } from '../format.js';
 
-/** @import {Lens} from './lenses.js' */
-/** @import {CallNode} from './tree.js' */
+/**
+ * @template Item
+ * @typedef {{func: {name: string}, total: number, depth: number, parent: Item | null,
+ *   children: Item[]}} Linked
+ */
+
+/**
+ * @template Item
+ * @typedef {{label: string, cell: (item: Item) => import('../dom.js').Child}} Figure
+ */
 
 /** The lighter callees of one function are left to the flamegraph. */
 const CHILDREN_MAX = 100;
 const INDENTS_MAX = 14;
 
-/** @param {CallNode} node */
+/**
+ * @template {Linked<Item>} Item
+ * @param {Item} node
+ */
 export function heaviestFirst(node) {
   return [...node.children].sort((a, b) => b.total - a.total);
 }
 
+/** @template {Linked<Item>} Item */
 export class CallTree {
   #list = h('div', { class: 'call-tree', role: 'tree', 'aria-label': 'Call tree' });
-  /** @type {Set<CallNode>} */
+  /** @type {Set<Item>} */
   #open = new Set();
-  /** @type {Map<CallNode, HTMLElement>} in the order shown */
+  /** @type {Map<Item, HTMLElement>} in the order shown */
   #rows = new Map();
 
   /**
-   * @param {CallNode} root
-   * @param {Lens} lens
-   * @param {(node: CallNode) => void} onChoose asks the owner to call show()
+   * @param {Item} root
+   * @param {Figure<Item>[]} figures
+   * @param {(node: Item) => void} onChoose asks the owner to call show()
    */
-  constructor(root, lens, onChoose) {
+  constructor(root, figures, onChoose) {
     this.root = root;
     this.chosen = root;
-    this.lens = lens;
+    this.figures = figures;
     this.onChoose = onChoose;
-    const labels = ['Function', 'Self', 'Total'].map((label) => h('span', {}, label));
+    const labels = ['Function', ...figures.map(({ label }) => label)].map((label) => h('span', {}, label));
     const head = h('div', { class: 'call-row muted', 'aria-hidden': true }, ...labels);
     this.element = h('div', {}, head, this.#list);
     // Nobody wants to click through a framework's layers.
@@ -41,16 +53,16 @@ export class CallTree {
     }
   }
 
-  /** @param {CallNode} chosen */
+  /** @param {Item} chosen */
   show(chosen) {
     this.chosen = chosen;
-    for (let node = /** @type {CallNode | null} */ (chosen); node; node = node.parent) {
+    for (let node = /** @type {Item | null} */ (chosen); node; node = node.parent) {
       this.#open.add(node);
     }
     this.#draw(chosen);
   }
 
-  /** @param {CallNode} current the row that has the keyboard's focus, or gets it first */
+  /** @param {Item} current the row that has the keyboard's focus, or gets it first */
   #draw(current) {
     const hadFocus = this.#list.contains(document.activeElement);
     this.#rows.clear();
@@ -64,7 +76,7 @@ export class CallTree {
   }
 
   /**
-   * @param {CallNode} node
+   * @param {Item} node
    * @param {number} indents a chain of only children stays in one column, or deep stacks would not fit
    */
   #addRows(node, indents) {
@@ -77,7 +89,7 @@ export class CallTree {
   }
 
   /**
-   * @param {CallNode} node
+   * @param {Item} node
    * @param {number} indents
    */
   #row(node, indents) {
@@ -92,7 +104,7 @@ export class CallTree {
       'aria-expanded': hasChildren && String(this.#open.has(node)),
       'aria-selected': String(node === this.chosen),
     };
-    const figures = [this.lens.self, this.lens.total].map((column) => h('span', {}, column.cell(node)));
+    const figures = this.figures.map((column) => h('span', {}, column.cell(node)));
     const row = h('div', attributes, h('span', { class: 'call-name' }, twisty, name), ...figures);
     row.addEventListener('click', (event) =>
       (event.target === twisty ? this.#toggle(node) : this.onChoose(node)));
@@ -100,7 +112,7 @@ export class CallTree {
     return styled(row, { '--indents': String(indents) });
   }
 
-  /** @param {CallNode} node */
+  /** @param {Item} node */
   #toggle(node) {
     if (!this.#open.delete(node)) {
       this.#open.add(node);
@@ -110,12 +122,12 @@ export class CallTree {
 
   /**
    * @param {KeyboardEvent} event
-   * @param {CallNode} node
+   * @param {Item} node
    */
   #onKey(event, node) {
     const shown = [...this.#rows.keys()];
     const isOpen = this.#open.has(node) && node.children.length > 0;
-    const goTo = (/** @type {CallNode | null} */ other) => other && this.#rows.get(other)?.focus();
+    const goTo = (/** @type {Item | null} */ other) => other && this.#rows.get(other)?.focus();
     const next = () => goTo(shown[shown.indexOf(node) + 1]);
     const action = {
       ArrowUp: () => goTo(shown[shown.indexOf(node) - 1]),

@@ -59,7 +59,8 @@ export class Explorer {
     this.#tree = tree;
     this.#lens = lens;
     this.#focus = tree.nodes.find((node) => node.id === zoomId) ?? tree.root;
-    this.#callTree = new CallTree(tree.root, lens, (node) => this.#zoom(node));
+    const figures = [{ ...lens.self, label: 'Self' }, { ...lens.total, label: 'Total' }];
+    this.#callTree = new CallTree(tree.root, figures, (node) => this.#zoom(node));
     this.#graph = new FlameCanvas({
       help: HELP,
       layOut: (width) => layOut(this.#focus, width),

@@ -9,6 +9,7 @@ import { h } from '../dom.js';
 import { hotLinesCard, profileCard, profileParameters } from '../flame/cards.js';
 import { amount, counted, duration } from '../format.js';
 import { linkTo, parameter, parametersNamed } from '../state.js';
+import { traceButton } from '../trace/button.js';
 import { statementCell } from './queries.js';
 import { loadSummary } from './summary.js';
 
@@ -84,8 +85,11 @@ export async function endpointPage(signal) {
   const { summary, lossy } = series;
   const about = [parameter('service'), counted(summary.count, 'request')].filter(Boolean).join(' · ');
   const compare = h('a', { class: 'button', href: linkTo('compare') }, 'Compare with before');
-  const actions = h('span', { class: 'actions' }, compare);
-  const heading = h('div', { class: 'heading' }, h('h1', {}, title), muted(about), actions);
+  const tracing = traceButton(signal);
+  // Command-line PHP and native code cannot be traced.
+  const canTrace = /^\S+ \//.test(title);
+  const actions = h('span', { class: 'actions' }, ...(canTrace ? tracing.controls : []), compare);
+  const heading = h('div', { class: 'heading' }, h('h1', {}, title), muted(about), actions, tracing.refusal);
   if (!ranking.endpoints.length) {
     const advice = 'This endpoint served nothing in this range. Choose a longer one.';
     return { title, heading, lossy, content: [await explainEmpty('No requests', advice, signal)] };
@@ -101,7 +105,7 @@ export async function endpointPage(signal) {
     lossy,
     content: [
       findingsOnTop,
-      requestCharts(series, signal),
+      summary.count > 0 && requestCharts(series, signal),
       columns(hotLinesCard(profile), queriesCard(queries, summary.count)),
       columns(distribution, slowestCard(slowest, slowFilters)),
       failedCard(failed),

@@ -49,7 +49,8 @@ const COLUMNS = [
 /** @param {Answers['live'] | null} live */
 function inFlightCard(live) {
   if (!live?.pools.length && !live?.requests.length) {
-    return card('In flight', [], cardNote(NO_TARGETS[live?.collector ?? 'stalled']));
+    const reasons = { ...NO_TARGETS, running: 'No server of PHP has been found. Scripts have no requests.' };
+    return card('In flight', [], cardNote(reasons[live?.collector ?? 'stalled']));
   }
   const table = new Table(COLUMNS, live.requests, {
     detail: { id: (row) => String(row.pid), render: (row) => stackList(row.stack) },

@@ -2,7 +2,7 @@ import { requestCharts } from '../charts/series.js';
 import { budgetBar, budgetLegend } from '../components/budget.js';
 import { growthText, meanUs } from '../components/change.js';
 import { explainEmpty } from '../components/empty.js';
-import { card, cardNote, heading, line, muted } from '../components/parts.js';
+import { card, heading, line, muted } from '../components/parts.js';
 import { Table, figureColumn, numberColumn } from '../components/table.js';
 import { h } from '../dom.js';
 import { UNKNOWN, count, counted, duration, percent } from '../format.js';
@@ -80,6 +80,28 @@ function columns(endpoints, changes) {
   ];
 }
 
+/**
+ * @param {Endpoint[]} endpoints
+ * @param {EndpointChange[]} changes
+ * @param {import('../types.js').TimeSplit | null} split
+ */
+function rankingCard(endpoints, changes, split) {
+  const text = (/** @type {Endpoint} */ row) => `${row.name} ${row.service}`;
+  const options = { sort: 'total_us', text, limit: ROWS_SHOWN };
+  const table = new Table(columns(endpoints, changes), endpoints, options);
+  const legend = split && h('div', { class: 'card-footer' }, budgetLegend(split));
+  return card('Endpoints', [table.searchBox('Search endpoints')], table.element, legend);
+}
+
+/**
+ * Apart from the requests, since a worker that only waits would outrank them all.
+ * @param {Endpoint[]} work
+ */
+function backgroundCard(work) {
+  const table = new Table(columns(work, []).slice(0, 3), work, { limit: ROWS_SHOWN });
+  return card('Scripts and native processes', [muted('They have no requests to time')], table.element);
+}
+
 /** @type {import('../app.js').Page} */
 export async function overviewPage(signal) {
   const title = 'Overview';
@@ -89,16 +111,18 @@ export async function overviewPage(signal) {
     const advice = 'None match this service and these filters. Remove one, or choose a longer range.';
     return { title, lossy, content: [await explainEmpty('No requests', advice, signal)] };
   }
-  const text = (/** @type {Endpoint} */ row) => `${row.name} ${row.service}`;
-  const options = { sort: 'total_us', text, limit: ROWS_SHOWN };
-  const table = new Table(columns(endpoints, changes), endpoints, options);
-  const ranking = card(
-    'Endpoints',
-    [table.searchBox('Search endpoints')],
-    table.element,
-    series.summary.time_us && h('div', { class: 'card-footer' }, budgetLegend(series.summary.time_us)),
-    truncated && cardNote(`Only the ${count(endpoints.length)} that took the most time are listed.`),
-  );
+  const served = endpoints.filter((row) => row.count > 0);
   const top = heading(title, muted(`${counted(series.summary.count, 'request')}. Drag on a chart to zoom.`));
-  return { title, heading: top, lossy, content: [findingsOnTop, requestCharts(series, signal), ranking] };
+  return {
+    title,
+    heading: top,
+    lossy,
+    content: [
+      findingsOnTop,
+      served.length > 0 && requestCharts(series, signal),
+      served.length > 0 && rankingCard(served, changes, series.summary.time_us),
+      served.length < endpoints.length && backgroundCard(endpoints.filter((row) => !row.count)),
+      truncated && muted(`Only the ${count(endpoints.length)} that took the most time are listed.`),
+    ],
+  };
 }

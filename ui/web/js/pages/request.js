@@ -9,6 +9,7 @@ import { h } from '../dom.js';
 import { hotLinesCard } from '../flame/cards.js';
 import { count, counted, duration, moment, place, size } from '../format.js';
 import { current, linkTo, linkToEndpoint } from '../state.js';
+import { traceCards } from '../trace/cards.js';
 import { waterfall } from '../waterfall/view.js';
 
 /** @import {Failure, RequestDetail} from '../types.js' */
@@ -24,7 +25,7 @@ function identity(request) {
     ['Host', request.host],
     ['Worker', request.pid?.toString()],
     ['Killed by signal', request.signal?.toString()],
-    ['Trace', request.trace_id && h('code', {}, request.trace_id)],
+    ['Trace id', request.trace_id && h('code', {}, request.trace_id)],
   ]);
 }
 
@@ -82,6 +83,7 @@ export async function requestPage(signal) {
       request.error && failureCard(request.error),
       request.time_us && budgetCard(request.time_us),
       waterfallCard(request),
+      request.trace && traceCards(request.trace, signal),
       profile.total > 0 && hotLinesCard(profile),
     ],
   };

@@ -11,6 +11,7 @@ import { queriesPage } from '../pages/queries.js';
 import { requestPage } from '../pages/request.js';
 import { requestsPage } from '../pages/requests.js';
 import { statusPage } from '../pages/status.js';
+import { tracePage } from '../pages/trace.js';
 import { current, linkTo } from '../state.js';
 
 /**
@@ -31,6 +32,7 @@ const ROUTES = [
   { path: 'errors', label: 'Errors', page: errorsPage, refreshS: 10 },
   { path: 'requests', label: 'Requests', page: requestsPage, refreshS: 10 },
   { path: 'requests/', under: 'requests', page: requestPage },
+  { path: 'traces/', under: 'requests', page: tracePage, refreshS: 1, showsNow: true },
   { path: 'flamegraph', label: 'Flamegraph', page: flamegraphPage, refreshS: 30 },
   { path: 'compare', label: 'Compare', page: comparePage, refreshS: 60 },
   { path: 'live', label: 'Live', page: livePage, refreshS: 2, showsNow: true },
