@@ -59,6 +59,8 @@ static bool ask(int fd, const struct listener *listener)
 			.udiag_show = UDIAG_SHOW_RQLEN,
 			.udiag_cookie = {INET_DIAG_NOCOOKIE, INET_DIAG_NOCOOKIE},
 		};
+		/* Without a socket, it asks for a list of none. */
+		question.header.nlmsg_flags |= listener->inode ? 0 : NLM_F_DUMP;
 	} else {
 		question.header.nlmsg_len = NLMSG_LENGTH(sizeof(question.inet));
 		question.header.nlmsg_flags |= NLM_F_DUMP;
@@ -107,6 +109,27 @@ static int depth_of(int fd, const struct listener *listener)
 	return depth;
 }
 
+/* Asked once: each question that the kernel has no module for waits for a run of modprobe. */
+static bool is_answered(int fd, int family)
+{
+	static enum {
+		UNTRIED,
+		ANSWERED,
+		REFUSED
+	} states[2];
+	struct nlmsghdr header = {.nlmsg_type = NLMSG_ERROR};
+	size_t kind = family != AF_UNIX;
+
+	if (states[kind] == UNTRIED && ask(fd, &(struct listener){.family = family})) {
+		bool refused = recv(fd, &header, sizeof(header), 0) > 0 && header.nlmsg_type == NLMSG_ERROR;
+
+		states[kind] = refused ? REFUSED : ANSWERED;
+		while (recv(fd, &header, sizeof(header), 0) > 0)
+			continue;
+	}
+	return states[kind] == ANSWERED;
+}
+
 struct search {
 	pid_t pid;
 	int diagnostics_fd;
@@ -133,7 +156,8 @@ static void try_descriptor(void *context, int descriptor)
 	for (size_t i = 0; i < ARRAY_LENGTH(families); i++) {
 		struct listener candidate = {strtoul(target + strlen(prefix), NULL, 10), families[i], 0};
 
-		if (depth_of(search->diagnostics_fd, &candidate) >= 0) {
+		if (is_answered(search->diagnostics_fd, families[i]) &&
+		    depth_of(search->diagnostics_fd, &candidate) >= 0) {
 			*search->listener = candidate;
 			return;
 		}

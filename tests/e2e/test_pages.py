@@ -108,11 +108,12 @@ def test_a_profile_of_50000_nodes_and_then_a_loss(walk, stack):
     walk("loss", collector.api)
 
 
-def test_a_script_is_listed_apart_from_requests(walk, watch_later):
-    api = watch_later().api
-
-    with subprocess.Popen([PHP_CLI, SITE / "commands" / "cron.php"], stdin=subprocess.PIPE) as script:
+def test_a_script_is_listed_apart_from_requests(walk, stack):
+    command = ["sh", "-c", 'read -r line && exec "$@"', "sh", PHP_CLI, SITE / "commands" / "cron.php"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0) as script:
         try:
+            api = stack.start(Collector, pids=[script.pid]).api
+            script.stdin.write(b"start\n")
             api.wait_for_rows("endpoints", lambda rows: rows and rows[0]["total_us"] > 1_000_000)
             walk("onlyAScript", api, "CLI cron.php")
         finally:
