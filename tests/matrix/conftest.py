@@ -19,8 +19,8 @@ def pytest_generate_tests(metafunc):
 
 @pytest.fixture(scope="session")
 def mariadb():
-    with Stack() as stack:
-        yield stack.start(MariaDB, general_log=True)
+    with Stack() as servers:
+        yield servers.start(MariaDB, general_log=True)
 
 
 @pytest.fixture(scope="session")
