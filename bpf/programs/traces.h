@@ -50,8 +50,9 @@ READER_INLINE bool is_in_time(const struct visit *visit, const struct hit_record
 	const struct php_layout *layout = visit->layout;
 	__u32 files = read_u32(visit->thread->php.executor_globals + layout->eg_included_count);
 
+	/* Until the executor is active, the count may still be the last request's. */
 	if (!record->frame)
-		return files == 0;
+		return files == 0 || !read_u8(visit->thread->php.executor_globals + layout->eg_active);
 	return files == 1 && !record->previous &&
 	       pick_u64(visit->scratch->frame, layout->frame_opline) ==
 	               pick_u64(visit->scratch->function, layout->function_opcodes);

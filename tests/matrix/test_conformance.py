@@ -4,7 +4,6 @@ import http.server
 import os
 import threading
 import time
-import warnings
 from dataclasses import dataclass
 
 import pytest
@@ -16,7 +15,6 @@ from tests.e2e.sources import line_of
 from tests.e2e.tracing import functions, outcome, post
 
 TRACE_ID = "4bf92f3577b34da6a3ce929d0e0e4736"
-TRACE_ATTEMPTS = 5 if "GUEST_RELEASE" in os.environ else 1
 
 
 @dataclass(frozen=True)
@@ -182,15 +180,11 @@ def test_calls_are_counted_exactly(watched):
         assert "watchpoints fire before the store" in ask_for_calls(watched)["error"]
         pytest.skip("this processor's watchpoints cannot count calls")
 
-    # Arming races the worker, and on an emulated processor can lose. A trace then has to say so.
-    for _ in range(TRACE_ATTEMPTS):
-        trace_id = ask_for_calls(watched)["id"]
-        watched.site.get("/tally")
-        trace = outcome(watched.api, trace_id)
-        if not trace["shortfall"]:
-            break
-        warnings.warn(f"a trace fell short: {trace['shortfall']}")
+    trace_id = ask_for_calls(watched)["id"]
 
+    watched.site.get("/tally")
+
+    trace = outcome(watched.api, trace_id)
     calls = {name: function["calls"] for name, function in functions(trace).items()}
     assert (trace["state"], trace["shortfall"], trace["complete"]) == ("done", None, True)
     assert (calls["Shop\\Basket::tally"], calls["Shop\\Basket::weigh"]) == (1, 25)
