@@ -5,11 +5,14 @@
 
 test:
 	@$(INSTALL_PACKAGES) build demo wordpress node test
-	@$(MAKE) --no-print-directory test-unit
+	@$(MAKE) --no-print-directory -j$(shell nproc) --output-sync=target all test-unit
 	@$(MAKE) --no-print-directory test-e2e
 
+# The tests mostly wait, so more run at once than a small machine has cores. 0 runs them one by one.
+PYTEST_JOBS ?= 3
+
 test-e2e: all node_modules/.package-lock.json
-	PHPAPM_BUILD='$(BUILD)' $(PYTHON) -m pytest tests/e2e $(PYTEST_FLAGS)
+	PHPAPM_BUILD='$(BUILD)' $(PYTHON) -m pytest tests/e2e -n $(PYTEST_JOBS) --dist loadfile $(PYTEST_FLAGS)
 
 # The Debian releases whose kernels to boot. Bullseye has Linux 5.10, the oldest that phpapm supports.
 GUEST_KERNELS ?= bullseye
