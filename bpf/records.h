@@ -213,6 +213,9 @@ struct native_record {
 };
 
 /* In place of a start, for a timed native function. */
+/* One with no thread stands for this many traps that timed no call. Its `request` is their process's pid. */
+#define IDLE_TRAPS_PER_RECORD 256
+
 struct native_call_record {
 	struct record header;
 	__u64 address;

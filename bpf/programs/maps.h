@@ -38,6 +38,7 @@ struct progress {
 	__u64 frames_walked;
 	__u64 walked_since_ns;
 	__u64 native_sp; /* at the entry of a timed native function */
+	__u64 native_return_address;
 	struct call call;
 	struct tracing tracing;
 	__u8 off_cpu;

@@ -17,6 +17,7 @@
 #define ALIASES_MAX 64
 /* The kernel keeps this much of a process's name. */
 #define COMMAND_LENGTH_MAX 15
+#define TRAPS_PER_CALL 2
 
 struct native {
 	pid_t pid;
@@ -250,6 +251,23 @@ static void shed(struct natives *natives, size_t probe)
 	}
 }
 
+static void count_calls(struct natives *natives, const struct native *native, size_t probe, int64_t at_ns,
+                        int64_t calls)
+{
+	if (call_rate_count(&natives->probes[probe].rate, at_ns, calls) && native->timed[probe].fds.count)
+		shed(natives, probe);
+}
+
+void natives_count_idle_traps(struct natives *natives, pid_t pid, uint64_t address, int64_t at_ns)
+{
+	const struct native *native = find(natives, pid);
+
+	for (size_t i = 0; native && i < natives->config->probe_count; i++) {
+		if (timed_function_traps_at(&native->timed[i], address))
+			count_calls(natives, native, i, at_ns, IDLE_TRAPS_PER_RECORD / TRAPS_PER_CALL);
+	}
+}
+
 const char *natives_count_call(struct natives *natives, pid_t pid, uint64_t address, int64_t at_ns)
 {
 	const struct native *native = find(natives, pid);
@@ -257,8 +275,7 @@ const char *natives_count_call(struct natives *natives, pid_t pid, uint64_t addr
 	for (size_t i = 0; native && i < natives->config->probe_count; i++) {
 		if (native->timed[i].address != address)
 			continue;
-		if (call_rate_count(&natives->probes[i].rate, at_ns) && native->timed[i].fds.count)
-			shed(natives, i);
+		count_calls(natives, native, i, at_ns, 1);
 		return native->timed[i].function;
 	}
 	return NULL;

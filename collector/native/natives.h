@@ -45,6 +45,8 @@ void natives_note_sample(struct natives *natives, pid_t pid);
 /* The function whose probe is at that address, or NULL. Counts the call, and sheds a probe that is too busy.
  */
 const char *natives_count_call(struct natives *natives, pid_t pid, uint64_t address, int64_t at_ns);
+/* Those that timed no call count towards shedding as well. */
+void natives_count_idle_traps(struct natives *natives, pid_t pid, uint64_t address, int64_t at_ns);
 
 void natives_each(struct natives *natives, void (*take)(void *context, const struct target *target),
                   void *context);

@@ -5,7 +5,6 @@
 #include <sys/param.h>
 
 #include "collector/attach/uprobes.h"
-#include "collector/native/probe_sites.h"
 #include "common/clock.h"
 #include "common/memory.h"
 
@@ -58,7 +57,9 @@ static const char *attach_in(struct timed_function *timed, const struct address_
 		                  uprobe_attach_process(program_fd, fd, sites.offsets[i], space->pid)) < 0)
 			return "the kernel refused a uprobe";
 	}
-	timed->address = region->start + sites.offsets[sites.count - 1] - region->offset;
+	timed->sites = sites;
+	timed->file_start = region->start - region->offset;
+	timed->address = timed->file_start + sites.offsets[sites.count - 1];
 	return NULL;
 }
 
@@ -90,18 +91,28 @@ void timed_function_attach(struct timed_function *timed, pid_t pid, const struct
 	}
 }
 
-bool call_rate_count(struct call_rate *rate, int64_t at_ns)
+bool timed_function_traps_at(const struct timed_function *timed, uint64_t address)
+{
+	for (size_t i = 0; i < timed->sites.count; i++) {
+		if (timed->file_start + timed->sites.offsets[i] == address)
+			return true;
+	}
+	return false;
+}
+
+bool call_rate_count(struct call_rate *rate, int64_t at_ns, int64_t calls)
 {
 	if (at_ns - rate->since_ns >= NS_PER_S)
 		*rate = (struct call_rate){.since_ns = at_ns};
-	return ++rate->calls > CALLS_PER_SECOND_MAX;
+	rate->calls += calls;
+	return rate->calls > CALLS_PER_SECOND_MAX;
 }
 
 void timed_function_shed(struct timed_function *timed, struct closer *closer)
 {
 	closer_take(closer, &timed->fds);
 	set_trouble(timed,
-	            "it is called over 2,000 times a second, so its probe was shed; it will be tried again",
+	            "its probes fired for over 2,000 calls a second and were shed; they will be tried again",
 	            RETRY_NS << MIN(timed->sheddings, DOUBLINGS_MAX));
 	timed->sheddings++;
 }

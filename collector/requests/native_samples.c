@@ -15,6 +15,12 @@ struct open_request *native_call_begin(struct assembler *assembler, const struct
 {
 	struct natives *natives = assembler->config.natives;
 	int64_t at_ns = (int64_t)record->header.at_ns;
+
+	if (!record->header.thread) {
+		natives_count_idle_traps(natives, (pid_t)record->header.request, record->address, at_ns);
+		return NULL;
+	}
+
 	pid_t pid = targets_thread(assembler->config.targets, record->header.thread).pid;
 	struct text *service = natives_service(natives, pid, at_ns);
 	const char *function = service ? natives_count_call(natives, pid, record->address, at_ns) : NULL;

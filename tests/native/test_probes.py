@@ -1,8 +1,10 @@
 """--native-probe: a function's calls as a service's requests."""
 
-from profiles import having
+import pytest
+from profiles import PROGRAMS, having
 
 from bench.stack import Collector
+from bench.stack.service import run
 
 
 def start(stack, build, spawn, function="handle"):
@@ -11,9 +13,23 @@ def start(stack, build, spawn, function="handle"):
     return process, collector
 
 
-def call(process, times, work_ms=0):
-    process.stdin.write(f"{times} {work_ms}\n".encode())
+@pytest.fixture
+def awkward(stack, spawn, tmp_path):
+    """programs/awkward.c and its collector, once handle() is timed."""
+    run(["gcc", "-O2", "-fno-ipa-cp-clone", "-pthread", "-o", tmp_path / "awkward", PROGRAMS / "awkward.c"])
+    process = spawn(tmp_path / "awkward")
+    collector = stack.start(Collector, pids=[process.pid], flags=["--native-probe", "awkward:handle"])
+    collector.api.wait_for_target("awkward", request_timing=True)
+    return process, collector
+
+
+def tell(process, line):
+    process.stdin.write(f"{line}\n".encode())
     assert process.stdout.readline() == b"done\n"
+
+
+def call(process, times, work_ms=0):
+    tell(process, f"{times} {work_ms}")
 
 
 def code_is_as_on_disk(process):
@@ -65,3 +81,33 @@ def test_a_function_that_is_not_there_is_named(stack, build, spawn):
 
     assert "missing is not timed" in collector.api.wait_for_target("toil", state="degraded")["reason"]
     assert code_is_as_on_disk(process)
+
+
+@pytest.mark.parametrize("line", ["a 50000", "f 50000"], ids=["recursion", "shared return"])
+def test_a_probe_is_also_shed_for_traps_that_time_no_call(awkward, line):
+    process, collector = awkward
+
+    tell(process, line)
+
+    assert "shed" in collector.api.wait_for_target("awkward", state="degraded")["reason"]
+    collector.wait_for(lambda: code_is_as_on_disk(process), "the probes to go")
+
+
+def test_a_call_that_never_returned_does_not_swallow_deeper_ones(awkward):
+    process, collector = awkward
+
+    tell(process, "a -1")
+    tell(process, "b 20")
+
+    collector.api.wait_for_requests(20)
+    assert collector.api.endpoint_counts()["CALL handle"] == 20
+    assert collector.api.losses() == {"request_lost": 1}
+
+
+def test_calls_are_counted_in_threads_that_come_and_go(awkward):
+    process, collector = awkward
+
+    tell(process, "t 50")
+
+    collector.api.wait_for_requests(200)
+    assert collector.api.endpoint_counts()["CALL handle"] == 200 and collector.api.losses() == {}
