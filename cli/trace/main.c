@@ -22,7 +22,7 @@ static const char help[] =
 	"  --path PREFIX      Only one whose path starts so\n"
 	"  --endpoint NAME    Or only one of this endpoint, such as 'GET /orders/{id}'\n"
 	"  --calls            Count every call, rather than sample at 5 kHz\n"
-	"  --budget TIME      The most that this may add to the request (default 20ms)\n"
+	"  --budget TIME      The most that this may add to the request (with --calls, 20ms)\n"
 	"  --wait TIME        How long to wait for such a request (default 1m)\n"
 	"  --all              Also print what took under 1% of the time\n"
 	"  --format NAME      text, json, or chrome for Perfetto (default text)\n" CLIENT_FLAGS_HELP

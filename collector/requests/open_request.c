@@ -207,7 +207,7 @@ void open_request_finish(struct open_request *request, const struct end_record *
 	profile_finish(request, end_unix_us);
 
 	struct writer *writer = assembler->config.writer;
-	traces_finish(request, end_ns, writer_takes_detail(writer));
+	traces_finish(request, &end->header, writer_takes_detail(writer));
 
 	bool kept = writer_takes_detail(writer) &&
 	            (keeper_wants(assembler->keeper, detail, end_ns) || detail->trace);

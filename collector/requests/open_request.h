@@ -191,7 +191,7 @@ void traces_begin_if_slow(struct worker *worker, int64_t now_ns);
 /* For each record of a request that has a trace, after the other files have taken it. */
 void traces_take(struct open_request *request, const struct record *record);
 /* Gives the trace to the request's detail, if there is one and it can be kept. */
-void traces_finish(struct open_request *request, int64_t end_ns, bool can_keep);
+void traces_finish(struct open_request *request, const struct record *end, bool can_keep);
 void traces_clear(struct open_request *request);
 
 /* scripts.c */

@@ -166,19 +166,16 @@ static void take_hit(struct open_request *request, const struct hit_record *reco
 	if (record->function != FUNCTION_NONE)
 		function = symbols_function(request->assembler->symbols, record->function);
 	chart_take_hit(open->chart, record, function.function ? &function : NULL);
-	if (!open->has_clock && chart_is_past_hits(open->chart)) {
-		armer_switch_to_clock(tracer_of(request)->armer, open->key);
-		open->has_clock = true;
-	}
 }
 
 void traces_take(struct open_request *request, const struct record *record)
 {
-	struct chart *chart = request->trace->chart;
+	struct open_trace *open = request->trace;
+	struct chart *chart = open->chart;
 	int64_t at_ns = (int64_t)record->at_ns;
 
 	if (record->flags & RECORD_AFTER_LOSS && record->type != RECORD_START && record->type != RECORD_HIT)
-		chart_fall_short(chart, "events were lost: the collector fell behind");
+		chart_take_loss(chart);
 
 	switch (record->type) {
 	case RECORD_TICK:
@@ -199,6 +196,10 @@ void traces_take(struct open_request *request, const struct record *record)
 	default:
 		break;
 	}
+	if (!open->has_clock && chart_is_past_hits(chart)) {
+		armer_switch_to_clock(tracer_of(request)->armer, open->key);
+		open->has_clock = true;
+	}
 }
 
 static void settle(struct open_request *request, const struct armed *armed, int64_t end_ns)
@@ -211,6 +212,9 @@ static void settle(struct open_request *request, const struct armed *armed, int6
 		                 armed->watch_error == -ENOSPC
 		                         ? "the worker had no debug register free, so this is a timeline"
 		                         : "the kernel refused a watchpoint, so this is a timeline");
+	if (armed->ticks_ran_out)
+		chart_fall_short(open->chart,
+		                 "its budget ran out, and the rest has only the profile's samples");
 	if (trace->trigger == TRIGGER_SLOW)
 		chart_fall_short(open->chart, "it began once the request was slow");
 	chart_finish(open->chart, end_ns);
@@ -221,12 +225,15 @@ static void settle(struct open_request *request, const struct armed *armed, int6
 	tracer_learn(tracer_of(request), trace);
 }
 
-void traces_finish(struct open_request *request, int64_t end_ns, bool can_keep)
+void traces_finish(struct open_request *request, const struct record *end, bool can_keep)
 {
 	struct open_trace *open = request->trace;
+	int64_t end_ns = (int64_t)end->at_ns;
 
 	if (!open)
 		return;
+	if (end->flags & RECORD_AFTER_LOSS)
+		chart_take_loss(open->chart);
 
 	struct armed armed = armer_release(tracer_of(request)->armer, open->key);
 	bool done = can_keep && armed.since_ns && armed.since_ns < end_ns;

@@ -15,6 +15,9 @@ struct entry {
 	pid_t thread;
 	int watchpoint_fd;
 	int clock_fd;
+	int64_t ticks_left; /* when the clock stood at `counted_ns` */
+	int64_t counted_ns;
+	int64_t period_ns;
 	bool running;
 	struct armed armed;
 	struct entry *prev, *next;
@@ -50,14 +53,33 @@ static void close_watchpoint(struct armer *armer, struct entry *entry)
 {
 	if (entry->watchpoint_fd < 0)
 		return;
-	entry->armed.hits = events_count_hits(entry->watchpoint_fd);
+	entry->armed.hits = events_count(entry->watchpoint_fd);
 	closep(&entry->watchpoint_fd);
 	spares_take_back(armer->spares, entry->thread);
+}
+
+static void open_clock(const struct armer *armer, struct entry *entry, uint32_t limit)
+{
+	entry->clock_fd = events_open_clock(armer->programs, entry->thread, limit);
+	entry->ticks_left = limit;
+	entry->period_ns = TICK_NS;
+}
+
+/* The kernel does not say that it has switched an event off, but a clock says how long it has run. */
+static void count_ticks(struct entry *entry)
+{
+	int64_t ticks = (events_count(entry->clock_fd) - entry->counted_ns) / entry->period_ns;
+
+	entry->ticks_left -= ticks;
+	entry->counted_ns += ticks * entry->period_ns;
+	entry->armed.ticks_ran_out = entry->ticks_left <= 0;
 }
 
 static void stop(struct armer *armer, struct entry *entry)
 {
 	close_watchpoint(armer, entry);
+	if (entry->clock_fd >= 0)
+		count_ticks(entry);
 	closep(&entry->clock_fd);
 	armer->counts.running -= entry->running;
 	entry->running = false;
@@ -117,8 +139,7 @@ static void open_events(struct armer *armer, struct entry *entry, const struct a
 		entry->armed.watch_error = entry->watchpoint_fd;
 		spares_take_back(armer->spares, entry->thread);
 	}
-	entry->clock_fd =
-		events_open_clock(armer->programs, entry->thread, order->watch ? TICKS_MAX : order->limit);
+	open_clock(armer, entry, order->watch ? TICKS_MAX : order->limit);
 }
 
 bool armer_arm(struct armer *armer, pid_t thread, const struct arming *arming)
@@ -173,17 +194,20 @@ void armer_switch_to_clock(struct armer *armer, struct trace_key key)
 
 	if (!entry || entry->watchpoint_fd < 0)
 		return;
-	entry->clock_fd = events_open_clock(armer->programs, entry->thread, TICKS_MAX);
+	open_clock(armer, entry, TICKS_MAX);
 	close_watchpoint(armer, entry);
 }
 
 void armer_set_period(struct armer *armer, struct trace_key key, int64_t period_ns)
 {
 	LOCKED(&armer->lock);
-	const struct entry *entry = find(armer, key);
+	struct entry *entry = find(armer, key);
 
-	if (entry && entry->clock_fd >= 0)
-		events_set_period(entry->clock_fd, period_ns);
+	if (!entry || entry->clock_fd < 0)
+		return;
+	count_ticks(entry);
+	entry->period_ns = period_ns;
+	events_set_period(entry->clock_fd, period_ns);
 }
 
 struct armed armer_release(struct armer *armer, struct trace_key key)

@@ -32,6 +32,7 @@ struct armed {
 	int64_t since_ns; /* 0 if it never was */
 	int watch_error;  /* a negative errno, if a clock had to stand in for the watchpoint */
 	int64_t hits;
+	bool ticks_ran_out;
 };
 
 struct armed armer_release(struct armer *armer, struct trace_key key);

@@ -63,11 +63,11 @@ void events_set_period(int clock_fd, int64_t period_ns)
 	ioctl(clock_fd, PERF_EVENT_IOC_PERIOD, &period_ns);
 }
 
-int64_t events_count_hits(int watchpoint_fd)
+int64_t events_count(int fd)
 {
 	int64_t count;
 
-	return read(watchpoint_fd, &count, sizeof(count)) == sizeof(count) ? count : 0;
+	return read(fd, &count, sizeof(count)) == sizeof(count) ? count : 0;
 }
 
 static volatile uint64_t watched;

@@ -56,6 +56,13 @@ static void end_exactness(struct chart *chart, const char *reason)
 	chart_fall_short(chart, reason);
 }
 
+void chart_take_loss(struct chart *chart)
+{
+	if (chart->exactness == EXACT_NOW)
+		end_exactness(chart, "calls were lost: the collector fell behind");
+	chart_fall_short(chart, "events were lost: the collector fell behind");
+}
+
 /* The fiber's frames are those inside the one that it hands over to. */
 static void park_fiber(struct chart *chart, size_t depth)
 {
@@ -182,7 +189,7 @@ void chart_take_hit(struct chart *chart, const struct hit_record *hit, const str
 		return;
 	trace->hits = hit->number;
 	if (chart->exactness == EXACT_NOW && !is_next)
-		end_exactness(chart, "calls were lost: the collector fell behind");
+		chart_take_loss(chart);
 	if (chart->exactness == EXACT_NO_MORE)
 		return;
 

@@ -1,6 +1,7 @@
 #include "collector/trace/sentries.h"
 
 #include <bpf/libbpf.h>
+#include <errno.h>
 #include <linux/perf_event.h>
 #include <poll.h>
 #include <pthread.h>
@@ -76,8 +77,8 @@ static void *stand_by(void *context)
 	};
 
 	take_post(sentry);
-	/* At this priority, a loop on a broken descriptor would take a CPU from PHP. */
-	while (poll(sources, ARRAY_LENGTH(sources), -1) != 0 && !sources[0].revents &&
+	/* At this priority, a loop on an error or a broken descriptor would take a CPU from PHP. */
+	while (TEMP_FAILURE_RETRY(poll(sources, ARRAY_LENGTH(sources), -1)) > 0 && !sources[0].revents &&
 	       !(sources[1].revents & ~POLLIN))
 		perf_buffer__consume(sentry->buffer);
 	return NULL;

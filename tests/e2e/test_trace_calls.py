@@ -6,6 +6,7 @@ import signal
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from conftest import SITE, Watched
@@ -58,6 +59,10 @@ CONTROL_TREE = {
     "register_shutdown_function": 1,
     "leave": 1,
 }
+
+
+def is_asleep(pid):
+    return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].startswith("S")
 
 
 @pytest.mark.parametrize("jit", JITS)
@@ -146,6 +151,27 @@ def test_the_kernel_holds_the_budget_while_the_collector_is_stopped(watch, stack
     assert functions(trace)["tiny"]["calls"] == 100
     assert trace["hits"] + trace["stray_hits"] == trace["hits_allowed"]
     assert watched.api.get("tracing")["stray_hits"] == trace["stray_hits"]
+
+
+def test_a_trace_whose_last_calls_were_lost_is_not_complete(watch, stack):
+    watched = watch(ini=NO_OPTIMIZER, pool={"pm.max_children": 1})
+    gate = stack.folder("gate") / "open"
+    trace_id = ask(watched.api, mode="calls", budget_ms=10_000)
+
+    with ThreadPoolExecutor() as client:
+        # More than the ring holds, and nothing but the request's end gets through after them.
+        traced = client.submit(watched.site.get, f"/traces/phases.php?gate={gate}&calls=40000")
+        wait_until(lambda: watched.api.get("tracing")["running"], "the watchpoint")
+        watched.collector.process.send_signal(signal.SIGSTOP)
+        gate.touch()
+        assert traced.result().status == 200
+    wait_until(lambda: is_asleep(int(traced.result().text)), "the request's end")
+    watched.collector.process.send_signal(signal.SIGCONT)
+
+    trace = outcome(watched.api, trace_id)
+    assert functions(trace)["tiny"]["calls"] < 40_000
+    assert not trace["complete"] and "fell behind" in trace["shortfall"]
+    assert trace["exact_until_us"] < trace["wall_us"] - 1_000
 
 
 def test_a_fatal_errors_stack_is_back_after_its_register_was_lent(watch):

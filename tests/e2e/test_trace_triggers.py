@@ -36,6 +36,13 @@ def test_a_timeline_has_samples_and_waits_in_their_order(watch):
     assert watched.collector.log.count(f"trace {trace['id']}") == 2
 
 
+def test_a_timeline_that_outruns_its_budget_says_so(watch):
+    trace = trace_of(watch(), "/traces/phases.php?cpu_ms=100", budget_ms=3)
+
+    assert 0 < trace["samples"] <= 100
+    assert not trace["complete"] and "budget ran out" in trace["shortfall"]
+
+
 @pytest.mark.parametrize(
     "demand, others, match",
     [
