@@ -7,7 +7,8 @@
 #define LETTERS "abcdefghijklmnopqrstuvwxyz"
 #define SUBCOMMAND_BYTES_MAX 48
 
-/* Programs whose first word is always a subcommand. */
+/* Programs whose first word is always a subcommand. Of another, `mail:send` could as well be `user:password`.
+ */
 static const char *const consoles[] = {
 	"artisan", "cake", "cake.php", "composer", "composer.phar", "console",     "craft", "drush", "hyperf",
 	"magento", "occ",  "please",   "spark",    "typo3",         "wp-cli.phar", "wp",    "yii",
@@ -34,15 +35,12 @@ static bool is_console(const char *name)
 	return false;
 }
 
-static bool is_subcommand(const char *word, bool of_console)
+static bool is_subcommand(const char *word)
 {
 	size_t length = strlen(word);
 
-	if (length > SUBCOMMAND_BYTES_MAX || !strspn(word, LETTERS))
-		return false;
-	if (of_console)
-		return strspn(word, LETTERS "0123456789-_:/") == length;
-	return strspn(word, LETTERS "-:") == length && strchr(word, ':') && word[length - 1] != ':';
+	return length <= SUBCOMMAND_BYTES_MAX && strspn(word, LETTERS) &&
+	       strspn(word, LETTERS "0123456789-_:/") == length;
 }
 
 struct text *command_name(const char *const *arguments, size_t count)
@@ -53,7 +51,7 @@ struct text *command_name(const char *const *arguments, size_t count)
 	/* Any other option may take the next word as its value. */
 	while (at < count && strncmp(arguments[at], "--", 2) == 0 && strchr(arguments[at], '='))
 		at++;
-	if (at >= count || !is_subcommand(arguments[at], is_console(script->chars)))
+	if (at >= count || !is_console(script->chars) || !is_subcommand(arguments[at]))
 		return TAKE(script);
 
 	CLEANUP(freep) char *name = memory_printf("%s %s", script->chars, arguments[at]);

@@ -44,9 +44,9 @@ def share_in(api, function, **parameters):
 
 @pytest.mark.parametrize("first", ["collector", "script"])
 def test_a_script_is_profiled_under_its_name_while_it_runs(stack, watch_later, php, first):
-    name = "CLI cron.php report:daily"
+    name = "CLI cron.php"
     collector = watch_later() if first == "collector" else None
-    script = php("cron.php", "--env=prod", "report:daily", SECRET)
+    script = php("cron.php", "--env=prod", f"admin:{SECRET}", SECRET)
     collector = collector or stack.start(Collector, pids=[script.pid])
     api = collector.api
     target = api.wait_for_target("cron.php")
@@ -109,5 +109,5 @@ def test_a_symfony_handler_is_apart_from_polling(watch_later, php):
 
     php("messenger.php", "messenger:consume")
 
-    work = wait_for_work(api, "IDLE messenger.php messenger:consume", "sleep", 100_000)
+    work = wait_for_work(api, "IDLE messenger.php", "sleep", 100_000)
     assert 320_000 <= work["JOB App\\Handler\\InvoiceHandler"]["time_us"]["cpu"] <= 480_000
