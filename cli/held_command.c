@@ -1,6 +1,7 @@
 #include "cli/held_command.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -35,8 +36,11 @@ int held_command_fork(char *const *arguments, struct held_command *ret)
 		return log_failure(-errno, "cannot start the command (%s): raise the limit on open files",
 		                   strerror(errno));
 
+	/* While that signal is ignored, the kernel throws exit statuses away. */
+	sighandler_t inherited = signal(SIGCHLD, SIG_DFL);
 	pid_t pid = fork();
 	if (pid == 0) {
+		signal(SIGCHLD, inherited);
 		close(gate[1]);
 		run_when_released(gate[0], arguments);
 	}

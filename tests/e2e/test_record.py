@@ -99,6 +99,13 @@ def test_a_command_that_a_signal_ends_gives_a_shells_status(tmp_path):
     assert result.returncode == 128 + signal.SIGUSR1
 
 
+def test_the_status_is_passed_on_under_a_parent_that_ignores_its_children(tmp_path):
+    def ignore_children():
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+
+    assert record("--", "sh", "-c", "exit 7", cwd=tmp_path, preexec_fn=ignore_children).returncode == 7
+
+
 @pytest.mark.parametrize(
     "arguments, status, words",
     [
