@@ -2,6 +2,7 @@
 
 #include <limits.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "common/clock.h"
 #include "common/memory.h"
@@ -9,7 +10,8 @@
 /* Code beyond these is `[unknown]`. */
 #define REGIONS_MAX 1024
 /* A library may have been loaded since, or unloaded and another put in its place. */
-#define MISSING_READ_NS (200 * NS_PER_MS)
+#define RETRY_NS_MIN NS_PER_MS
+#define RETRY_NS_MAX (200 * NS_PER_MS)
 #define STALE_NS (10 * NS_PER_S)
 #define DELETED " (deleted)"
 
@@ -24,18 +26,22 @@ static void add_region(void *context, const struct mapping *mapping)
 {
 	struct address_space *space = context;
 	const char *deleted = strstr(mapping->path, DELETED);
+	struct file_identity file = {0};
 
 	if (!mapping->executable || space->count == REGIONS_MAX)
 		return;
 
+	/* What is shared is a JIT's buffer. A file that cannot be told is unknown code, not generated code.
+	 */
+	if (mapping->inode && !mapping->shared &&
+	    file_identity_of(mapping_file_path(space->pid, mapping).text, &file) < 0)
+		return;
+
 	struct region *region = ARRAY_APPEND(space->regions, space->count);
-	*region = (struct region){.start = mapping->start, .end = mapping->end, .offset = mapping->offset};
+	*region = (struct region){
+		.start = mapping->start, .end = mapping->end, .offset = mapping->offset, .file = file};
 	region->path =
 		memory_printf("%.*s", deleted ? (int)(deleted - mapping->path) : PATH_MAX, mapping->path);
-	/* What is shared is a JIT's buffer. */
-	if (!mapping->inode || mapping->shared ||
-	    file_identity_of(mapping_file_path(space->pid, mapping).text, &region->file) < 0)
-		region->file = (struct file_identity){0};
 }
 
 void address_space_read(struct address_space *space)
@@ -44,6 +50,8 @@ void address_space_read(struct address_space *space)
 
 	space->read_ns = clock_monotonic_ns();
 	process_each_mapping(space->pid, add_region, &fresh);
+	space->settled |= !fresh.count || fresh.count == space->count;
+	space->retry_ns = MIN(space->retry_ns * 2 + RETRY_NS_MIN, RETRY_NS_MAX);
 	if (!fresh.count)
 		return;
 	address_space_clear(space);
@@ -64,8 +72,8 @@ struct code_place address_space_find(struct address_space *space, struct modules
 {
 	struct code_place place = {.region = region_at(space, address)};
 
-	if (!space->read_ns ||
-	    clock_monotonic_ns() - space->read_ns > (place.region ? STALE_NS : MISSING_READ_NS)) {
+	if (!space->read_ns || clock_monotonic_ns() - space->read_ns >
+	                               (place.region && space->settled ? STALE_NS : space->retry_ns)) {
 		address_space_read(space);
 		place.region = region_at(space, address);
 	}

@@ -9,6 +9,8 @@ struct address_space {
 	struct region *regions;
 	size_t count;
 	int64_t read_ns;
+	int64_t retry_ns; /* how soon after that a missing address is looked for */
+	bool settled;     /* two readings in a row have agreed, so its libraries are probably loaded */
 };
 
 void address_space_clear(struct address_space *space);

@@ -197,7 +197,7 @@ struct call_frames *call_frames_read(int fd)
 
 	if (pread(fd, &header, sizeof(header), 0) != sizeof(header) ||
 	    memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64 ||
-	    header.e_phnum >= SEGMENTS_MAX ||
+	    header.e_ident[EI_DATA] != ELFDATA2LSB || header.e_phnum >= SEGMENTS_MAX ||
 	    pread(fd, frames->segments, header.e_phnum * sizeof(Elf64_Phdr), (off_t)header.e_phoff) < 0)
 		return NULL;
 

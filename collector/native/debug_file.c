@@ -11,9 +11,34 @@
 #define DEBUG_FOLDER "/usr/lib/debug"
 /* libelf allocates by the header's counts. */
 #define SECTIONS_MAX 512
+/* A file with more has no names. */
+#define TABLES_BYTES_MAX (192 << 20)
 #define BUILD_ID_BYTES_MAX 64
 /* A file without a build id is checked by reading all of it. */
 #define CHECKED_BYTES_MAX (128 << 20)
+
+/* Whether libelf may be left to load names, symbols and notes. A sparse file can claim any size for them. */
+static bool has_modest_tables(Elf *elf)
+{
+	uint64_t left = TABLES_BYTES_MAX;
+	size_t names;
+
+	if (elf_getshdrstrndx(elf, &names) != 0)
+		return false;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		GElf_Shdr header;
+
+		if (!gelf_getshdr(section, &header))
+			return false;
+		if (header.sh_type != SHT_STRTAB && header.sh_type != SHT_SYMTAB &&
+		    header.sh_type != SHT_DYNSYM && header.sh_type != SHT_NOTE)
+			continue;
+		if (header.sh_size > left || (header.sh_flags & SHF_COMPRESSED))
+			return false;
+		left -= header.sh_size;
+	}
+	return true;
+}
 
 struct opened_elf opened_elf_from(int fd)
 {
@@ -26,6 +51,8 @@ struct opened_elf opened_elf_from(int fd)
 	    header.e_ident[EI_CLASS] == ELFCLASS64 && memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 &&
 	    header.e_shnum && header.e_shnum <= SECTIONS_MAX)
 		file.elf = elf_begin(fd, ELF_C_READ, NULL);
+	if (file.elf && !has_modest_tables(file.elf))
+		elf_end(TAKE(file.elf));
 	return file;
 }
 

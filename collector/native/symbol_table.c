@@ -13,6 +13,9 @@
 #define SECTION_BYTES_MAX (64 << 20)
 /* Longer ones are cut. The demangler's stack and time grow with a name's length. */
 #define NAME_LENGTH_MAX 1023
+/* Three references to a name's own parts can triple it, so a short one can unfold to gigabytes. */
+#define REFERENCES_MAX 24
+#define PLAIN_LENGTH_MAX 4095
 
 void symbol_table_clear(struct symbol_table *table)
 {
@@ -133,6 +136,20 @@ uint64_t symbol_table_find(const struct symbol_table *table, const char *name)
 	return 0;
 }
 
+/* Counts too many rather than too few. A pack's expansion repeats a part any number of times. */
+static size_t count_references(const char *name)
+{
+	size_t count = 0;
+
+	for (const char *at = name; *at; at++) {
+		if (*at == 'S' || *at == 'T')
+			count += at[1 + strspn(at + 1, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ")] == '_';
+		else if ((*at == 'D' || *at == 's') && at[1] == 'p')
+			count += REFERENCES_MAX / 4;
+	}
+	return count;
+}
+
 char *demangled(const char *name)
 {
 	static char *(*demangle)(const char *name, char *buffer, size_t *size, int *status);
@@ -148,7 +165,9 @@ char *demangled(const char *name)
 		tried = true;
 	}
 
-	char *plain =
-		demangle && strlen(name) < NAME_LENGTH_MAX ? demangle(name, NULL, NULL, &(int){0}) : NULL;
+	bool is_tame = strlen(name) < NAME_LENGTH_MAX && count_references(name) <= REFERENCES_MAX;
+	char *plain = demangle && is_tame ? demangle(name, NULL, NULL, &(int){0}) : NULL;
+	if (plain && strlen(plain) > PLAIN_LENGTH_MAX)
+		free(TAKE(plain));
 	return plain ? plain : memory_copy_string(name);
 }

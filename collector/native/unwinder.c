@@ -19,8 +19,14 @@
 /* How a thread begins: _start and libc's two functions, or clone and start_thread. */
 #define ROOTS_MAX 4
 #define ROOT_FRAMES_MAX 4
-/* The function that runs PHP code. What lies outside it, the PHP stack says better. */
-#define PHP_VM "execute_ex"
+
+/*
+ * What lies outside the function that runs PHP code, the PHP stack says better. The compiler moves its rare
+ * paths to a part that has no name in a stripped PHP, and then its callers mark the place.
+ */
+static const char *const php_runners[] = {
+	"execute_ex", "execute_ex.cold", "zend_execute", "zend_call_function", "zend_generator_resume",
+};
 
 struct path {
 	uint64_t positions[STACK_DEPTH_MAX]; /* innermost first */
@@ -209,7 +215,8 @@ static void follow_copy(struct job *job)
 
 	/* Later copies end there. After a failure the thread may be on another stack. */
 	known->top = job->path.whole ? top + 2 * sizeof(uint64_t) : 0;
-	known->thread = record->header.thread;
+	/* Until then each sample wakes us: a short command may be gone by the next reading of the ring. */
+	known->thread = job->process->space.settled ? record->header.thread : 0;
 	if (job->path.whole && record->pid)
 		learn_chains(job);
 }
@@ -292,14 +299,23 @@ static void add_kernel_frames(const struct job *job, struct frames *frames)
 	}
 }
 
-/* Returns whether it has come to its root, or with `until` to that function, which it leaves out. */
-static bool add_user_frames(const struct job *job, struct frames *frames, const char *until)
+static bool runs_php(const struct stack *named)
+{
+	for (size_t i = 0; i < ARRAY_LENGTH(php_runners); i++) {
+		if (strcmp(named->frames[named->depth - 1].function->chars, php_runners[i]) == 0)
+			return true;
+	}
+	return false;
+}
+
+/* Returns whether it has come to its root, or below PHP to what runs that, which it leaves out. */
+static bool add_user_frames(const struct job *job, struct frames *frames, bool below_php)
 {
 	for (size_t i = 0; i < job->path.count; i++) {
 		struct code_place place = place_of(job, job->path.positions[i]);
 		const struct stack *named = place.module ? module_frames(place.module, place.address) : NULL;
 
-		if (named && until && strcmp(named->frames[named->depth - 1].function->chars, until) == 0)
+		if (named && below_php && runs_php(named))
 			return true;
 		if (named)
 			add_stack(frames, named);
@@ -323,7 +339,7 @@ struct stack *unwinder_stack(struct unwinder *unwinder, pid_t pid, const struct 
 		follow_copy(&job);
 
 	add_kernel_frames(&job, &frames);
-	if (!add_user_frames(&job, &frames, php ? PHP_VM : NULL) && !php)
+	if (!add_user_frames(&job, &frames, php != NULL) && !php)
 		add_named(&frames, FRAME_TRUNCATED, NULL);
 	if (php)
 		add_stack(&frames, php);

@@ -11,8 +11,8 @@ from bench.stack.collector import PHPAPM
 PROGRAMS = Path(__file__).parent / "programs"
 
 
-def recorded_stacks(*command, within=()):
-    arguments = [*within, PHPAPM, "record", "--hz", "499", "-o", "-", "--", *command]
+def recorded_stacks(*command, within=(), flags=()):
+    arguments = [*within, PHPAPM, "record", *flags, "--hz", "499", "-o", "-", "--", *command]
     folded = subprocess.run(arguments, capture_output=True, text=True, check=True).stdout
     lines = (line.rpartition(" ") for line in folded.splitlines())
     return Counter({tuple(stack.split(";")): int(count) for stack, _, count in lines})

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
-from profiles import having, wait_for_samples
+from profiles import having, recorded_stacks, wait_for_samples
 
 from bench.stack import Collector
 from bench.stack.memcached import Memcached
@@ -92,3 +92,14 @@ def test_php_frames_go_on_into_the_c_below_them(watch, work, php_function, nativ
     for functions in below:
         assert functions[0].endswith("native.php") and php_function in functions
         assert "execute_ex" not in functions
+
+
+def test_what_runs_php_never_shows_below_it():
+    """Once an extension observes calls, they go through a part of execute_ex that has no name."""
+    code = "function work() { for ($i = 0; $i < 1e6; $i++) md5('a'); } work();"
+    php = ["php8.2", "-n", "-dextension=tideways_xhprof", "-r", code]
+
+    stacks = having(recorded_stacks(*php, flags=["--native-frames"]), "work")
+
+    assert having(stacks, "md5", "PHP_MD5Final").total() > 10
+    assert not having(stacks, "zend_execute")
