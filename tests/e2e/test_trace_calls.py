@@ -1,6 +1,7 @@
 """Traces of every call, by watchpoint."""
 
 import json
+import os
 import re
 import signal
 import threading
@@ -172,6 +173,21 @@ def test_a_trace_whose_last_calls_were_lost_is_not_complete(watch, stack):
     assert functions(trace)["tiny"]["calls"] < 40_000
     assert not trace["complete"] and "fell behind" in trace["shortfall"]
     assert trace["exact_until_us"] < trace["wall_us"] - 1_000
+
+
+def test_a_worker_that_is_killed_leaves_its_trace_and_frees_its_place(watch, stack):
+    watched = watch(pool={"pm.max_children": 1})
+    worker = int(watched.site.get("/traces/phases.php").text)
+    gate = stack.folder("gate") / "never"
+    trace_id = ask(watched.api, mode="calls", budget_ms=5000)
+
+    with ThreadPoolExecutor() as client:
+        client.submit(watched.site.get, f"/traces/phases.php?gate={gate}")
+        wait_until(lambda: "await_file" in json.dumps(watched.api.get("live")), "the request to wait")
+        os.kill(worker, signal.SIGKILL)
+
+    assert functions(outcome(watched.api, trace_id))["await_file"]["calls"] == 1
+    assert watched.api.get("tracing")["running"] == 0
 
 
 def test_a_fatal_errors_stack_is_back_after_its_register_was_lent(watch):
