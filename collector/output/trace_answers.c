@@ -65,8 +65,7 @@ static int64_t take_integer(struct members *members, const char *name, int64_t m
 {
 	json_t *value = take_member(members, name);
 
-	if (value && json_is_integer(value) && json_integer_value(value) >= min &&
-	    json_integer_value(value) <= max)
+	if (json_is_integer(value) && json_integer_value(value) >= min && json_integer_value(value) <= max)
 		return json_integer_value(value);
 	if (value)
 		refuse(members, BAD_REQUEST, "%s must be a whole number from %" PRId64 " to %" PRId64, name,
