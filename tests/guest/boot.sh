@@ -32,7 +32,8 @@ echo "$enter && GUEST_RELEASE=$release ${*@Q} 2>&1 | cat" >"$job/command"
 echo "exit \${PIPESTATUS[0]}" >>"$job/command"
 
 # Software emulation, because CI machines seldom offer KVM. Two CPUs, so that per-CPU state is tested.
-timeout --foreground "$LIMIT_S" "${machine[@]}" -accel tcg -smp 2 -m 1536 \
+# They take turns on one thread: side by side, one can run stale code while the kernel patches its own.
+timeout --foreground "$LIMIT_S" "${machine[@]}" -accel tcg,thread=single -smp 2 -m 1536 \
 	-nodefaults -nic none -display none -serial stdio -no-reboot \
 	-kernel "$FOLDER/vmlinuz" -initrd "$FOLDER/initrd" \
 	-append "console=$console quiet panic=-1 mitigations=off" \
