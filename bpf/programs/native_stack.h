@@ -38,6 +38,8 @@ READER_INLINE bool copy_user_registers(struct bpf_perf_event_data *context, stru
 {
 	if ((__s64)REGISTER_IP(&context->regs) >= 0) {
 		COPY_DWARF_REGISTERS(record->registers, &context->regs);
+		/* Or the compiler shares this copy's last load with the other, which the verifier refuses. */
+		__asm__ volatile("" ::: "memory");
 		return true;
 	}
 	if (!settings.kernel.known)
