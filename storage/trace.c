@@ -46,15 +46,13 @@ void trace_enter(struct trace *trace, int64_t at_ns, uint32_t function, enum sli
 	add_event(trace, LEAVE + 1 + (uint64_t)function * SLICE_KIND_COUNT + kind, at_ns);
 }
 
-void trace_leave(struct trace *trace, int64_t at_ns, int64_t hits, int64_t handler_ns)
+void trace_leave(struct trace *trace, int64_t at_ns, int64_t added_ns)
 {
 	add_event(trace, LEAVE, at_ns);
-	encode_number(&trace->events, hits);
-	encode_number(&trace->events, handler_ns);
+	encode_number(&trace->events, added_ns);
 }
 
 /* Far beyond any real trace, and small enough that no sum of them overflows. */
-#define HITS_END (1ULL << 24)
 #define NS_END (1ULL << 56)
 
 struct reading {
@@ -64,15 +62,12 @@ struct reading {
 	size_t depth;
 };
 
-static void read_leave(const struct trace *trace, struct decoder *events, int64_t now_ns,
-                       struct reading *reading)
+static void read_leave(struct decoder *events, int64_t now_ns, struct reading *reading)
 {
 	struct slice *slice = &reading->slices[reading->open[--reading->depth]];
-	uint64_t hits = decode_below(events, HITS_END);
-	uint64_t added_ns = hits * trace->trap_ns + decode_below(events, NS_END);
 
 	slice->duration_ns = now_ns - slice->start_ns;
-	slice->self_ns += slice->duration_ns - (int64_t)(added_ns % NS_END);
+	slice->self_ns += slice->duration_ns - (int64_t)decode_below(events, NS_END);
 	if (reading->depth)
 		reading->slices[reading->open[reading->depth - 1]].self_ns -= slice->duration_ns;
 }
@@ -89,7 +84,7 @@ int trace_slices(const struct trace *trace, struct slice **ret, size_t *ret_coun
 
 		now_ns += (int64_t)decode_below(&events, NS_END - now_ns);
 		if (code == LEAVE && reading.depth) {
-			read_leave(trace, &events, now_ns, &reading);
+			read_leave(&events, now_ns, &reading);
 		} else if (code != LEAVE && reading.depth < UINT16_MAX) {
 			*ARRAY_APPEND(reading.slices, reading.count) = (struct slice){
 				.start_ns = now_ns,

@@ -2,7 +2,7 @@
  * One request's functions over time. It has its request's id.
  *
  * A trace can hold a million calls, so they are kept as a stream of numbers, in the order in which they
- * happened: 0, the time since the last event, hits and handler time to leave the innermost slice; or a
+ * happened: 0, the time since the last event and what tracing added, to leave the innermost slice; or a
  * function and a kind, and the time since the last event, to enter a new one.
  */
 #pragma once
@@ -47,8 +47,7 @@ struct trace {
 	int64_t hits; /* of the watchpoint, which takes one for a call and one for its return */
 	int64_t hits_allowed;
 	int64_t stray_hits; /* after the request's end */
-	int64_t trap_ns;    /* what a hit cost, without our handler */
-	int64_t added_ns;   /* what all hits cost, with it */
+	int64_t added_ns;   /* what all hits cost */
 
 	/* Empty in a list of requests. */
 	struct frame *functions; /* `line` is the function's first, or 0 */
@@ -61,8 +60,8 @@ void trace_free(struct trace *trace);
 
 /* An earlier time than the last event's counts as that. */
 void trace_enter(struct trace *trace, int64_t at_ns, uint32_t function, enum slice_kind kind);
-/* `hits` and `handler_ns` fell into the slice itself, and not into those inside it. */
-void trace_leave(struct trace *trace, int64_t at_ns, int64_t hits, int64_t handler_ns);
+/* What tracing added fell into the slice itself, and not into those inside it. */
+void trace_leave(struct trace *trace, int64_t at_ns, int64_t added_ns);
 
 struct slice {
 	int64_t start_ns;

@@ -18,6 +18,7 @@
 struct thread {
 	uint32_t id;
 	pid_t pid;
+	pid_t own_id; /* in our namespace */
 	UT_hash_handle hh;
 };
 
@@ -108,8 +109,10 @@ static void on_exit_of(struct targets *targets, struct process *process, int64_t
 	process->due_ns = 0;
 }
 
-static void on_introduction(struct targets *targets, struct process *process, uint32_t id)
+static void on_introduction(struct targets *targets, struct process *process,
+                            const struct process_event *event)
 {
+	uint32_t id = event->thread;
 	struct thread *thread;
 
 	HASH_FIND(hh, targets->threads, &id, sizeof(id), thread);
@@ -119,6 +122,7 @@ static void on_introduction(struct targets *targets, struct process *process, ui
 		HASH_ADD(hh, targets->threads, id, sizeof(id), thread);
 	}
 	thread->pid = process->pid;
+	thread->own_id = event->own_thread;
 	process->introduced = true;
 	process_stop_adoption(&targets->attacher, process);
 }
@@ -144,7 +148,7 @@ static void on_event(void *context, const struct process_event *event)
 	else if (event->type == PROCESS_EXITED && process)
 		on_exit_of(targets, process, event->at_ns);
 	else if (event->type == PROCESS_INTRODUCED && process)
-		on_introduction(targets, process, event->thread);
+		on_introduction(targets, process, event);
 }
 
 /* A fork in the middle of setting the breakpoints left a child with some of them. */
@@ -320,12 +324,19 @@ int64_t targets_due_ns(const struct targets *targets)
 	return targets->due_ns;
 }
 
+/* A native process can go through any number of threads. */
+static bool has_ended(const struct thread *thread)
+{
+	return thread->own_id != thread->pid && access(proc_path_of(thread->own_id, "stat").text, F_OK) < 0;
+}
+
 void targets_tidy(struct targets *targets, int64_t before_ns)
 {
 	struct process *process;
 	struct process *next_process;
 	struct thread *thread;
 	struct thread *next_thread;
+	bool has_many_threads = HASH_COUNT(targets->threads) > 2 * THREADS_MAX;
 
 	HASH_ITER(hh, targets->processes, process, next_process) {
 		if (process->gone_ns && process->gone_ns < before_ns)
@@ -335,7 +346,7 @@ void targets_tidy(struct targets *targets, int64_t before_ns)
 			process_stop_adoption(&targets->attacher, process);
 	}
 	HASH_ITER(hh, targets->threads, thread, next_thread) {
-		if (!find_process(targets, thread->pid)) {
+		if (!find_process(targets, thread->pid) || (has_many_threads && has_ended(thread))) {
 			HASH_DEL(targets->threads, thread);
 			free(thread);
 		}

@@ -73,6 +73,7 @@ static bool decode(const struct perf_event_header *header, struct process_event 
 		event->at_ns = sample->at_ns;
 		event->pid = sample->pid;
 		event->thread = sample->introduction.thread;
+		event->own_thread = sample->thread;
 		return sample->pid > 0;
 	case PERF_RECORD_LOST:
 		event->type = PROCESS_EVENTS_LOST;

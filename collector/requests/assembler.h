@@ -24,7 +24,7 @@ struct assembler *assembler_new(const struct assembler_config *config);
 void assembler_free(struct assembler *assembler);
 
 /* A record_fn, with the assembler as its context. */
-void assembler_take(void *context, const void *record, size_t size);
+void assembler_take(void *context, const void *bytes, size_t size);
 
 /* Forgets the workers that targets_tidy() has forgotten. */
 void assembler_tidy(struct assembler *assembler);

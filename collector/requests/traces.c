@@ -45,9 +45,8 @@ static void open_trace(struct open_request *request, uint32_t thread, const stru
 		open->trace->mode = TRACE_CALLS;
 		open->trace->budget_ns = budget_ns;
 		open->trace->hits_allowed = order->limit;
-		open->trace->trap_ns = tracer_of(request)->trap_ns;
 	}
-	open->chart = chart_new(open->trace, request->start_ns);
+	open->chart = chart_new(open->trace, request->start_ns, tracer_of(request)->trap_ns);
 }
 
 static void close_trace(struct open_request *request, bool done)

@@ -16,12 +16,13 @@ struct known_function {
 	UT_hash_handle hh;
 };
 
-struct chart *chart_new(struct trace *trace, int64_t origin_ns)
+struct chart *chart_new(struct trace *trace, int64_t origin_ns, int64_t trap_ns)
 {
 	struct chart *chart = memory_new(sizeof(*chart));
 
 	chart->trace = trace;
 	chart->origin_ns = origin_ns;
+	chart->timed_trap_ns = chart->trap_ns = trap_ns;
 	chart->runqueue.function = text_from(FRAME_RUNQUEUE);
 	chart->other.function = text_from(FRAME_OTHER);
 	return chart;
@@ -84,7 +85,7 @@ void chart_push(struct chart *chart, int64_t at_ns, struct level level, enum sli
 		chart->capacity = chart->capacity * 2 + 32;
 		chart->levels = memory_resize(chart->levels, chart->capacity, sizeof(*chart->levels));
 	}
-	level.hits = level.handler_ns = 0;
+	level.added_ns = 0;
 	chart->levels[chart->depth++] = level;
 	if (level.function != NO_SLICE)
 		trace_enter(chart->trace, at_ns - chart->origin_ns, level.function, kind);
@@ -96,10 +97,9 @@ void chart_pop_to(struct chart *chart, int64_t at_ns, size_t depth)
 		const struct level *level = &chart->levels[--chart->depth];
 
 		if (level->function != NO_SLICE) {
-			trace_leave(chart->trace, at_ns - chart->origin_ns, level->hits, level->handler_ns);
+			trace_leave(chart->trace, at_ns - chart->origin_ns, level->added_ns);
 		} else if (chart->depth) {
-			chart->levels[chart->depth - 1].hits += level->hits;
-			chart->levels[chart->depth - 1].handler_ns += level->handler_ns;
+			chart->levels[chart->depth - 1].added_ns += level->added_ns;
 		}
 	}
 }

@@ -6,8 +6,11 @@
 
 struct chart;
 
-/* Borrows the trace. Times are those of the kernel's records, and `origin_ns` is the request's start. */
-struct chart *chart_new(struct trace *trace, int64_t origin_ns);
+/*
+ * Borrows the trace. Times are those of the kernel's records, and `origin_ns` is the request's start.
+ * `trap_ns` is what a hit costs on a quiet machine, without our handler.
+ */
+struct chart *chart_new(struct trace *trace, int64_t origin_ns, int64_t trap_ns);
 void chart_free(struct chart *chart);
 
 /* The request was seen with this stack. Ignored while hits say better. */
@@ -25,5 +28,5 @@ bool chart_is_past_hits(const struct chart *chart);
 /* Notes the first reason why the trace is not complete. */
 void chart_fall_short(struct chart *chart, const char *reason);
 
-/* Closes what is open, and settles what a hit cost: the trace's `trap_ns` is the estimate until then. */
+/* Closes what is open. */
 void chart_finish(struct chart *chart, int64_t at_ns);

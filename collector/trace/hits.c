@@ -6,6 +6,7 @@
  * the compiler may order the two either way.
  */
 #include <string.h>
+#include <sys/param.h>
 
 #include "collector/trace/slices.h"
 #include "common/memory.h"
@@ -13,10 +14,10 @@
 /* Of all suspended fibers together. A fiber that is forgotten ends the exact part when it goes on. */
 #define PARKED_LEVELS_MAX 65536
 
-/* The time between hits, without the handler's, in steps of GAP_STEP_NS. */
-#define GAP_STEPS 4096
-#define GAP_STEP_NS 10
-#define GAPS_TO_TRUST 200
+/* A gap between hits of more than this many traps is PHP's own work, and says nothing of their cost. */
+#define SHORT_GAP_TRAPS 3
+/* Each short gap moves the estimate by this part of the first one. */
+#define ESTIMATE_STEPS 256
 
 struct parked_fiber {
 	uint64_t address; /* of its innermost frame */
@@ -36,7 +37,6 @@ void hits_clear(struct chart *chart)
 {
 	while (chart->fibers)
 		forget_fiber(chart, chart->fibers);
-	free(TAKE(chart->gaps));
 }
 
 bool chart_is_exact(const struct chart *chart)
@@ -154,7 +154,6 @@ static void follow(struct chart *chart, const struct hit_record *hit, int32_t fu
 static void begin(struct chart *chart, const struct hit_record *hit, int32_t function)
 {
 	chart->exactness = EXACT_NOW;
-	chart->gaps = memory_new(GAP_STEPS * sizeof(*chart->gaps));
 	if (!(hit->flags & HIT_LATE) || !hit->frame)
 		chart_pop_to(chart, (int64_t)hit->header.at_ns, 0);
 	if (!(hit->flags & HIT_LATE))
@@ -166,17 +165,22 @@ static void begin(struct chart *chart, const struct hit_record *hit, int32_t fun
 		place(&chart->levels[chart->depth - 1], hit);
 }
 
-/* What the last hit cost fell into the frame that it stored. */
+/*
+ * What the last hit cost fell into the frame that it stored. Between most hits PHP runs for far less than a
+ * trap takes, so the running median of the gaps is a trap's cost, which changes with the machine's load.
+ */
 static void book_cost(struct chart *chart, const struct hit_record *hit)
 {
-	uint64_t step = (hit->header.at_ns - chart->last_hit_ns - hit->handler_ns) / GAP_STEP_NS;
+	int64_t gap_ns = (int64_t)hit->header.at_ns - chart->last_hit_ns - hit->handler_ns;
+	int64_t step_ns = chart->timed_trap_ns / ESTIMATE_STEPS;
+	int64_t cost_ns = chart->trap_ns + hit->handler_ns;
 
-	chart->gaps[step < GAP_STEPS ? step : GAP_STEPS - 1]++;
-	chart->handler_ns += hit->handler_ns;
-	if (chart->depth) {
-		chart->levels[chart->depth - 1].hits++;
-		chart->levels[chart->depth - 1].handler_ns += hit->handler_ns;
-	}
+	if (gap_ns < SHORT_GAP_TRAPS * chart->timed_trap_ns)
+		chart->trap_ns += gap_ns > chart->trap_ns ? step_ns : -MIN(step_ns, chart->trap_ns);
+	chart->trace->added_ns += cost_ns;
+	chart->costed_hits++;
+	if (chart->depth)
+		chart->levels[chart->depth - 1].added_ns += cost_ns;
 }
 
 void chart_take_hit(struct chart *chart, const struct hit_record *hit, const struct frame *function)
@@ -209,25 +213,6 @@ void chart_take_hit(struct chart *chart, const struct hit_record *hit, const str
 		end_exactness(chart, "it reached the greatest size of a trace");
 }
 
-/*
- * Between most hits PHP runs for far less than a trap takes, so the median gap is this request's own cost of
- * a trap. One that is far from the estimate says that this request's calls are long.
- */
-static int64_t measured_trap_ns(const struct chart *chart)
-{
-	int64_t estimate_ns = chart->trace->trap_ns;
-	int64_t count = 0;
-	int64_t step = 0;
-
-	for (int i = 0; i < GAP_STEPS; i++)
-		count += chart->gaps[i];
-	for (int64_t below = chart->gaps[0]; below * 2 < count;)
-		below += chart->gaps[++step];
-
-	int64_t median_ns = step * GAP_STEP_NS + GAP_STEP_NS / 2;
-	return count >= GAPS_TO_TRUST && median_ns < estimate_ns * 3 / 2 ? median_ns : estimate_ns;
-}
-
 void hits_finish(struct chart *chart, int64_t at_ns)
 {
 	struct trace *trace = chart->trace;
@@ -236,6 +221,7 @@ void hits_finish(struct chart *chart, int64_t at_ns)
 		return;
 	if (chart->exactness == EXACT_NOW)
 		trace->exact_until_ns = at_ns - chart->origin_ns;
-	trace->trap_ns = measured_trap_ns(chart);
-	trace->added_ns = trace->hits * trace->trap_ns + chart->handler_ns;
+	/* Those past the exact part cost as much as the others. */
+	trace->added_ns =
+		trace->hits * (chart->costed_hits ? trace->added_ns / chart->costed_hits : chart->trap_ns);
 }

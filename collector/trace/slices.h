@@ -14,8 +14,7 @@ struct level {
 	uint64_t address; /* 0 if it is known only from a whole stack */
 	uint64_t previous;
 	int32_t function; /* in the trace, or NO_SLICE */
-	int64_t hits;
-	int64_t handler_ns;
+	int64_t added_ns; /* by hits in this frame itself */
 };
 
 enum exactness {
@@ -37,10 +36,11 @@ struct chart {
 	/* hits.c */
 	enum exactness exactness;
 	int64_t last_hit_ns;
-	int64_t handler_ns;
+	int64_t timed_trap_ns;
+	int64_t trap_ns;
+	int64_t costed_hits;
 	struct parked_fiber *fibers;
 	size_t parked_levels;
-	uint32_t *gaps;
 };
 
 int32_t chart_function(struct chart *chart, const struct frame *function, uint32_t line);

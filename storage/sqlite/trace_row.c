@@ -17,7 +17,6 @@
 	X(hits) \
 	X(hits_allowed) \
 	X(stray_hits) \
-	X(trap_ns) \
 	X(added_ns)
 
 void trace_encode_summary(struct objects *objects, const struct trace *trace, struct encoder *data)

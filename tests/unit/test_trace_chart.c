@@ -11,7 +11,7 @@
 #include "ui/formats/trace_tree.h"
 
 #define ORIGIN_NS 1000000
-#define STEP_NS 10000
+#define STEP_NS 20000
 #define TRAP_NS 4000
 #define HANDLER_NS 1000
 
@@ -27,8 +27,8 @@ static int set_up(void **state)
 	struct fixture *fixture = *state = memory_new(sizeof(*fixture));
 
 	fixture->trace = memory_new(sizeof(*fixture->trace));
-	*fixture->trace = (struct trace){.mode = TRACE_CALLS, .hits_allowed = 1000000, .trap_ns = TRAP_NS};
-	fixture->chart = chart_new(fixture->trace, ORIGIN_NS);
+	*fixture->trace = (struct trace){.mode = TRACE_CALLS, .hits_allowed = 1000000};
+	fixture->chart = chart_new(fixture->trace, ORIGIN_NS, TRAP_NS);
 	fixture->now_ns = ORIGIN_NS;
 	return 0;
 }
@@ -174,6 +174,22 @@ static void times_lack_the_traps_and_recursion_counts_once(void **state)
 	                    sizeof(struct trace_sum));
 }
 
+static void a_traps_cost_follows_the_machines_load(void **state)
+{
+	struct fixture *fixture = *state;
+	const int64_t loaded_ns = 2 * TRAP_NS + HANDLER_NS;
+	const int hits = 20000;
+
+	for (int i = 0; i < hits; i++) {
+		fixture->now_ns += (i < hits / 2 ? TRAP_NS + HANDLER_NS : loaded_ns) - STEP_NS;
+		hit(fixture, i % 2 ? 'f' : 'm', i % 2 ? 20 : 10, i % 2 ? 10 : 0, 0);
+	}
+	chart_finish(fixture->chart, fixture->now_ns);
+
+	int64_t took_ns = fixture->now_ns - ORIGIN_NS;
+	assert_in_range(fixture->trace->added_ns, took_ns * 99 / 100, took_ns * 101 / 100);
+}
+
 static void endless_recursion_ends_the_exact_part(void **state)
 {
 	struct fixture *fixture = *state;
@@ -201,11 +217,11 @@ static void damaged_events_are_refused(void **state)
 
 	while (--events->length)
 		assert_int_equal(trace_slices(fixture->trace, &slices, &count), -EBADMSG);
-	trace_leave(fixture->trace, 0, 0, 0);
+	trace_leave(fixture->trace, 0, 0);
 	assert_int_equal(trace_slices(fixture->trace, &slices, &count), -EBADMSG);
 	events->length = 0;
 	trace_enter(fixture->trace, 0, 3, SLICE_CALL);
-	trace_leave(fixture->trace, 0, 0, 0);
+	trace_leave(fixture->trace, 0, 0);
 	assert_int_equal(trace_slices(fixture->trace, &slices, &count), -EBADMSG);
 }
 
@@ -219,6 +235,7 @@ int main(void)
 		CHART_TEST(the_last_requests_watchpoint_starts_nothing),
 		CHART_TEST(a_stale_link_does_not_misplace_a_call),
 		CHART_TEST(times_lack_the_traps_and_recursion_counts_once),
+		CHART_TEST(a_traps_cost_follows_the_machines_load),
 		CHART_TEST(endless_recursion_ends_the_exact_part),
 		CHART_TEST(damaged_events_are_refused),
 	};

@@ -49,6 +49,7 @@ const COLUMNS = [
 /** @param {Answers['live'] | null} live */
 function inFlightCard(live) {
   if (!live?.pools.length && !live?.requests.length) {
+    /** @type {Record<string, string>} */
     const reasons = { ...NO_TARGETS, running: 'No server of PHP has been found. Scripts have no requests.' };
     return card('In flight', [], cardNote(reasons[live?.collector ?? 'stalled']));
   }
