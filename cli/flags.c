@@ -78,6 +78,35 @@ static const char *add_pid(struct options *options, char *value)
 	return NULL;
 }
 
+static const char *namespace_problem(const char *name)
+{
+	return name[0] && !name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789-")]
+	               ? NULL
+	               : "give one namespace's name, such as shop";
+}
+
+static const char *add_namespace(struct options *options, char *value)
+{
+	struct containers_config *containers = &options->collector.targets.containers;
+
+	*ARRAY_APPEND(containers->namespaces, containers->namespace_count) = value;
+	return namespace_problem(value);
+}
+
+static const char *add_excluded_namespace(struct options *options, char *value)
+{
+	struct containers_config *containers = &options->collector.targets.containers;
+
+	*ARRAY_APPEND(containers->excluded, containers->excluded_count) = value;
+	return namespace_problem(value);
+}
+
+static const char *set_pod_file(struct options *options, char *value)
+{
+	options->collector.targets.containers.pod_file = value;
+	return value[0] ? NULL : "give a file's path";
+}
+
 static const char *set_hz(struct options *options, char *value)
 {
 	int64_t hz;
@@ -303,6 +332,12 @@ const struct flag flags[] = {
          "Also answer to this name, as behind a proxy"},
 	{"pid", "PID", NULL, WATCHING | COMMAND_DOCTOR, true, add_pid,
          "Watch only this process and its descendants"},
+	{"namespace", "NAME", NULL, COMMAND_RUN, true, add_namespace,
+         "Watch only the pods of this namespace"},
+	{"exclude-namespace", "NAME", NULL, COMMAND_RUN, true, add_excluded_namespace,
+         "Leave the pods of this namespace alone"},
+	{"pod-file", "PATH", NULL, COMMAND_RUN | COMMAND_DOCTOR, false, set_pod_file,
+         "Where apm_pods keeps the pods' annotations"},
 	{"hz", "N", "99", WATCHING, false, set_hz, "CPU samples a second"},
 	{"request-probes", "MODE", "auto", WATCHING, false, set_request_probes, "auto, uprobe or breakpoint"},
 	{"layouts", "DIR", NULL, WATCHING | COMMAND_DOCTOR, false, set_layouts,

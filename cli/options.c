@@ -174,6 +174,8 @@ void options_clear(struct options *options)
 	free(options->owned);
 	free(options->allowed_hosts);
 	free(options->collector.targets.pids);
+	free(options->collector.targets.containers.namespaces);
+	free(options->collector.targets.containers.excluded);
 	free(options->collector.natives.names);
 	free(options->collector.natives.probes);
 	free(options->collector.endpoints.routes);

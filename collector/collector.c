@@ -174,12 +174,9 @@ static void store_losses(struct collector *collector)
 	collector->stored_losses = collector->losses;
 }
 
-static void store_pool(void *writer, struct text *service, const struct pool_reading *reading)
+static void store_pool(void *writer, struct series *series, const struct pool_reading *reading)
 {
-	struct series *series = series_new(service, NULL, NULL);
-
 	batch_count_pool(writer_batch(writer), clock_unix_us(), series, reading);
-	series_unref(series);
 }
 
 static void each_second(struct collector *collector)

@@ -64,6 +64,8 @@ paths:
       summary: The pools and processes that the collector has found
       parameters:
         - &service {$ref: "#/components/parameters/service"}
+        - &namespace {$ref: "#/components/parameters/namespace"}
+        - &pod {$ref: "#/components/parameters/pod"}
         - &limit {$ref: "#/components/parameters/limit"}
       responses:
         "200":
@@ -86,6 +88,8 @@ paths:
         - &from {$ref: "#/components/parameters/from"}
         - &to {$ref: "#/components/parameters/to"}
         - *service
+        - *namespace
+        - *pod
         - *limit
       responses:
         "200":
@@ -99,6 +103,22 @@ paths:
                   services: {type: array, items: {$ref: "#/components/schemas/Service"}}
         default: *error
 
+  /api/v1/pods:
+    get:
+      summary: The pods with requests in the range, one row for each version in a pod
+      parameters: [*from, *to, *service, *namespace, *pod, *limit]
+      responses:
+        "200":
+          description: By service, then oldest first. Empty outside Kubernetes.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/List"
+                required: [pods]
+                properties:
+                  pods: {type: array, items: {$ref: "#/components/schemas/Service"}}
+        default: *error
+
   /api/v1/endpoints:
     get:
       summary: Endpoints by total time
@@ -106,6 +126,8 @@ paths:
         - *from
         - *to
         - *service
+        - *namespace
+        - *pod
         - &version {$ref: "#/components/parameters/version"}
         - &endpoint {$ref: "#/components/parameters/endpoint"}
         - *limit
@@ -129,6 +151,8 @@ paths:
         - *to
         - *service
         - *version
+        - *namespace
+        - *pod
         - *endpoint
         - &query {$ref: "#/components/parameters/query"}
         - *limit
@@ -152,6 +176,8 @@ paths:
         - *to
         - *service
         - *version
+        - *namespace
+        - *pod
         - *endpoint
         - *query
         - *limit
@@ -199,6 +225,8 @@ paths:
         - *to
         - *service
         - *version
+        - *namespace
+        - *pod
         - *endpoint
         - *limit
         - {name: request, in: query, description: Takes the place of the filters., schema: *id}
@@ -235,6 +263,8 @@ paths:
         - *to
         - *service
         - *version
+        - *namespace
+        - *pod
         - *endpoint
         - *query
         - &step
@@ -256,7 +286,7 @@ paths:
   /api/v1/histogram:
     get:
       summary: The response times of all requests; with `query`, the durations of that statement's runs
-      parameters: [*from, *to, *service, *version, *endpoint, *query]
+      parameters: [*from, *to, *service, *namespace, *pod, *version, *endpoint, *query]
       responses:
         "200":
           description: The buckets that are not empty, shortest first. Each power of two has 64.
@@ -268,7 +298,7 @@ paths:
   /api/v1/findings:
     get:
       summary: Patterns that waste time, by total time
-      parameters: [*from, *to, *service, *version, *endpoint, *query, *limit]
+      parameters: [*from, *to, *service, *namespace, *pod, *version, *endpoint, *query, *limit]
       responses:
         "200":
           description: Every request is examined.
@@ -284,7 +314,7 @@ paths:
   /api/v1/errors:
     get:
       summary: Failures grouped by class, file and line, by count
-      parameters: [*from, *to, *service, *version, *endpoint, *limit]
+      parameters: [*from, *to, *service, *namespace, *pod, *version, *endpoint, *limit]
       responses:
         "200":
           description: Every failed request is counted.
@@ -300,7 +330,7 @@ paths:
   /api/v1/pools:
     get:
       summary: Each service's busy and idle workers and its listen queue, over time
-      parameters: [*from, *to, *service, *version, *step, *limit]
+      parameters: [*from, *to, *service, *namespace, *pod, *version, *step, *limit]
       responses:
         "200":
           description: By service. Only the steps in which the collector ran have a point.
@@ -420,6 +450,8 @@ components:
       schema: {type: string}
     to: {name: to, in: query, description: Written like `from`., schema: {type: string, default: now}}
     service: {name: service, in: query, schema: {type: string}}
+    namespace: {name: namespace, in: query, schema: {type: string}}
+    pod: {name: pod, in: query, schema: {type: string}}
     version: {name: version, in: query, schema: {type: string}}
     endpoint: {name: endpoint, in: query, schema: {type: string}, example: "GET /orders/{id}"}
     query: {name: query, in: query, description: A statement's id., schema: *id}
@@ -503,6 +535,10 @@ components:
         service: {type: [string, "null"], description: Null for a process that cannot be watched.}
         php_version: &maybe-text {type: [string, "null"]}
         sapi: *maybe-text
+        namespace: *maybe-text
+        pod: *maybe-text
+        container: *maybe-text
+        node: *maybe-text
         workers: *maybe-amount
         state: {enum: [ok, degraded, unsupported]}
         reason: {type: [string, "null"], description: Why the state is not ok.}
@@ -515,6 +551,8 @@ components:
       properties:
         name: *text
         version: *maybe-text
+        namespace: *maybe-text
+        pod: {type: string, description: Only in the list of pods.}
         count: *amount
         first: *time
         last: *time
@@ -550,6 +588,8 @@ components:
         id: *id
         service: *text
         version: *maybe-text
+        namespace: *maybe-text
+        pod: *maybe-text
         endpoint: *text
         method: *maybe-text
         host: *maybe-text
@@ -728,6 +768,10 @@ components:
       properties:
         pid: *maybe-positive
         service: *text
+        namespace: *maybe-text
+        pod: *maybe-text
+        container: *maybe-text
+        node: *maybe-text
         endpoint: *text
         path: *text
         elapsed_us: *amount
@@ -739,6 +783,7 @@ components:
       required: [service, busy, idle, queued]
       properties:
         service: *text
+        namespace: *maybe-text
         busy: *amount
         idle: *amount
         queued: {type: [integer, "null"], description: Connections that wait for a worker.}

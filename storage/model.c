@@ -95,13 +95,22 @@ void stack_unref(struct stack *stack)
 
 struct series *series_new(struct text *service, struct text *version, struct text *endpoint)
 {
-	uint64_t parts[] = {text_id(service), text_id(version), text_id(endpoint)};
+	return series_new_in_pod(service, version, endpoint, NULL, NULL);
+}
+
+struct series *series_new_in_pod(struct text *service, struct text *version, struct text *endpoint,
+                                 struct text *namespace, struct text *pod)
+{
+	uint64_t parts[] = {text_id(service), text_id(version), text_id(endpoint), text_id(namespace),
+	                    text_id(pod)};
 	struct series *series = memory_new(sizeof(*series));
 
 	series->id = content_id(parts, sizeof(parts), 0);
 	series->service = text_ref(service);
 	series->version = text_ref(version);
 	series->endpoint = text_ref(endpoint);
+	series->namespace = text_ref(namespace);
+	series->pod = text_ref(pod);
 	atomic_init(&series->references, 1);
 	return series;
 }
@@ -120,6 +129,8 @@ void series_unref(struct series *series)
 	text_unref(series->service);
 	text_unref(series->version);
 	text_unref(series->endpoint);
+	text_unref(series->namespace);
+	text_unref(series->pod);
 	free(series);
 }
 

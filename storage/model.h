@@ -71,11 +71,15 @@ struct series {
 	uint64_t id;
 	atomic_uint references;
 	struct text *service;
-	struct text *version;  /* NULL if unknown */
-	struct text *endpoint; /* NULL for what concerns the whole service */
+	struct text *version;   /* NULL if unknown */
+	struct text *endpoint;  /* NULL for what concerns the whole service */
+	struct text *namespace; /* NULL outside Kubernetes */
+	struct text *pod;       /* the same, and for what concerns the whole service */
 };
 
 struct series *series_new(struct text *service, struct text *version, struct text *endpoint);
+struct series *series_new_in_pod(struct text *service, struct text *version, struct text *endpoint,
+                                 struct text *namespace, struct text *pod);
 struct series *series_ref(struct series *series);
 void series_unref(struct series *series);
 

@@ -41,6 +41,9 @@ struct filter {
 	const char *service;
 	const char *version;
 	const char *endpoint;
+	const char *namespace;
+	const char *pod;
+	bool by_pod;         /* for services: a row for each pod */
 	uint64_t query_id;   /* for queries, timeseries, findings, and the kept requests that ran it */
 	size_t limit;        /* rows; 0 or more than READ_ROWS_MAX means READ_ROWS_MAX */
 	int64_t deadline_ns; /* on clock_monotonic_ns() */
@@ -260,7 +263,9 @@ int reader_losses(struct reader *reader, const struct filter *filter, struct los
 
 struct service_row {
 	const char *service;
-	const char *version; /* NULL if unknown */
+	const char *version;   /* NULL if unknown */
+	const char *namespace; /* NULL outside Kubernetes */
+	const char *pod;       /* the same, and without `by_pod` */
 	int64_t request_count;
 	int64_t first_unix_s; /* the start of its first rollup in the range, and the end of its last */
 	int64_t last_unix_s;

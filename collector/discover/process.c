@@ -20,6 +20,7 @@
 void process_inherit(struct process *child, struct process *parent)
 {
 	child->identified = parent->identified && (parent->image || !parent->is_apache);
+	child->container = container_ref(parent->container);
 	child->image = parent->image;
 	if (!child->image)
 		return;

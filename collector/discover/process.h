@@ -3,6 +3,7 @@
 
 #include <uthash.h>
 
+#include "collector/containers/containers.h"
 #include "collector/discover/image.h"
 
 struct process {
@@ -17,6 +18,7 @@ struct process {
 	bool is_apache; /* even without PHP in it, its children may have that */
 	bool forked;    /* from a process of its image, as we watched */
 
+	struct container *container; /* NULL if it is in none, or is nothing to us */
 	struct image *image;         /* NULL unless it runs PHP */
 	struct image *workers_image; /* for Apache's master: that of its latest worker */
 	bool in_pool;                /* a worker of FPM or Apache, or its child */

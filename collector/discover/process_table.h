@@ -9,6 +9,7 @@ struct targets {
 	const struct targets_config *config;
 	struct attacher attacher;
 	struct cpus *cpus;
+	struct containers *containers;
 	struct natives *natives; /* NULL if none are wanted */
 	/* Those that run PHP or may turn out to. Under --pid, all that are in scope. */
 	struct process *processes;

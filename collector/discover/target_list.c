@@ -29,6 +29,14 @@ static bool has_master(const struct process *process)
 	return process->is_apache || (process->is_worker && process->in_pool);
 }
 
+static void place_in_container(struct target *target, struct container *container)
+{
+	container_complete(container);
+	target->container = container;
+	if (container)
+		target->service = container->service;
+}
+
 /* `pool` is NULL for an image that has none. */
 static struct target describe(const struct targets *targets, const struct image *image, struct pool *pool)
 {
@@ -55,8 +63,10 @@ static struct target describe(const struct targets *targets, const struct image 
 	for (const struct process *process = targets->processes; process; process = process->hh.next) {
 		if (process->image != image || process->gone_ns)
 			continue;
-		if (!target.pid)
+		if (!target.pid) {
 			target.pid = has_master(process) ? process->parent : process->pid;
+			place_in_container(&target, process_facts(process).container);
+		}
 		if (target.is_script || (pool && process->pool == pool)) {
 			worker = process;
 			target.workers++;
@@ -102,7 +112,8 @@ void targets_each_silent(struct targets *targets,
 		if (process->adoptee && process->pool && process_is_in_request(process)) {
 			struct thread_facts facts = process_facts(process);
 
-			take(context, &facts, &process->image->php, process->pool->name);
+			take(context, &facts, &process->image->php,
+			     facts.container ? facts.container->service : process->pool->name);
 		}
 	}
 }

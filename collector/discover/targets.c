@@ -65,6 +65,7 @@ static void remove_process(struct targets *targets, struct process *process)
 		image_leave(&targets->attacher, process->image);
 	if (process->workers_image)
 		image_leave(&targets->attacher, process->workers_image);
+	container_unref(process->container);
 	free(process);
 }
 
@@ -186,6 +187,28 @@ static void lend_image_to_master(struct targets *targets, const struct process *
 	master->workers_image = worker->image;
 }
 
+static enum verdict judge(struct targets *targets, struct process *process)
+{
+	if (!process->image && !process->is_apache && !targets->natives)
+		return VERDICT_WATCH;
+	if (!process->container && !process->forked)
+		process->container = containers_find(targets->containers, process->pid);
+	return containers_judge(targets->containers, process->container);
+}
+
+/* The scan finds the pods that have opted back in. */
+static void follow_choices(struct targets *targets)
+{
+	struct process *process;
+	struct process *next;
+
+	HASH_ITER(hh, targets->processes, process, next) {
+		if (process->container && process->container->opted_out)
+			remove_process(targets, process);
+	}
+	targets->needs_scan = true;
+}
+
 static void examine(struct targets *targets, struct process *process)
 {
 	enum process_step step = PROCESS_DONE;
@@ -197,8 +220,11 @@ static void examine(struct targets *targets, struct process *process)
 			lend_image_to_master(targets, process);
 	}
 
-	if (!process->identified)
+	enum verdict verdict = process->identified ? judge(targets, process) : VERDICT_WAIT;
+	if (verdict == VERDICT_WAIT)
 		step = PROCESS_WAITING;
+	else if (verdict == VERDICT_LEAVE)
+		remove_process(targets, process);
 	else if (process->image)
 		step = process_attach(&targets->attacher, process);
 	else if (!join_natives(targets, process) && !targets->config->pid_count && !process->is_apache)
@@ -352,6 +378,8 @@ void targets_tidy(struct targets *targets, int64_t before_ns)
 		}
 	}
 	libraries_tidy(targets->attacher.libraries);
+	if (containers_refresh(targets->containers))
+		follow_choices(targets);
 }
 
 struct thread_facts process_facts(const struct process *process)
@@ -359,6 +387,7 @@ struct thread_facts process_facts(const struct process *process)
 	return (struct thread_facts){
 		.pid = process->pid,
 		.parent = process->parent,
+		.container = process->container && process->container->service ? process->container : NULL,
 		.has_jit = !process->image || process->image->has_jit,
 		.layout = process->image ? &process->image->build.layout : NULL,
 	};
@@ -409,6 +438,7 @@ static struct targets *targets_new(const struct targets_config *config, struct p
 	struct targets *targets = memory_new(sizeof(*targets));
 
 	targets->config = config;
+	targets->containers = containers_new(&config->containers);
 	targets->due_ns = INT64_MAX;
 	targets->attacher = (struct attacher){
 		.programs = programs,
@@ -484,5 +514,6 @@ void targets_free(struct targets *targets)
 	closer_free(targets->attacher.closer);
 	spares_free(targets->attacher.spares);
 	binaries_free(targets->attacher.binaries);
+	containers_free(targets->containers);
 	free(targets);
 }

@@ -1,6 +1,7 @@
 /* Finds the PHP that runs now or starts later, follows its forks and reloads, and keeps it attached. */
 #pragma once
 
+#include "collector/containers/containers.h"
 #include "collector/kernel/cpus.h"
 #include "storage/model.h"
 
@@ -14,6 +15,7 @@ struct targets_config {
 	pid_t *pids; /* only these and their descendants; all, if there are none */
 	size_t pid_count;
 	enum request_probes request_probes;
+	struct containers_config containers;
 };
 
 struct targets;
@@ -43,6 +45,7 @@ struct thread_facts {
 	pid_t pid;    /* 0 if nothing is known */
 	pid_t parent; /* who shares its opcache */
 	bool has_jit;
+	struct container *container;     /* NULL if it is in none; valid as long as `layout` */
 	const struct php_layout *layout; /* valid until the next call of any function here */
 };
 
@@ -55,7 +58,8 @@ struct spares *targets_spares(const struct targets *targets);
 /* One pool, or a PHP that has none (yet). */
 struct target {
 	pid_t pid;
-	struct text *service; /* NULL if unknown */
+	struct text *service;              /* NULL if unknown */
+	const struct container *container; /* NULL if it is in none */
 	const char *php_version;
 	const char *sapi;
 	const char *state;

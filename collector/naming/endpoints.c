@@ -212,12 +212,15 @@ void endpoint_namer_name(struct endpoint_namer *namer, struct text *service, con
 	struct segment_class classes[URL_SEGMENTS_MAX] = {0};
 	struct buffer buffer;
 	struct url url;
-	const char *route;
+	const char *route = NULL;
 	size_t path_steps;
 	uint32_t secrets;
 
 	url_parse(line, &url);
-	route = find_pattern(namer->rules->routes, namer->rules->route_count, &url, &secrets);
+	if (line->routes)
+		route = find_pattern(line->routes->patterns, line->routes->count, &url, &secrets);
+	if (!route)
+		route = find_pattern(namer->rules->routes, namer->rules->route_count, &url, &secrets);
 	classify(&url, secrets, classes);
 
 	buffer.length = 0;

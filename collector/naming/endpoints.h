@@ -28,13 +28,19 @@ void endpoint_namer_free(struct endpoint_namer *namer);
 /* Gives back a route that `learned` was told of in an earlier run. */
 void endpoint_namer_restore(struct endpoint_namer *namer, const char *service, const char *pattern);
 
+struct route_list {
+	char **patterns;
+	size_t count;
+};
+
 /* As the client sent it. */
 struct request_line {
 	const char *method;
 	size_t method_length;
 	const char *uri;
 	size_t uri_length;
-	bool cut; /* the URI went on */
+	bool cut;                        /* the URI went on */
+	const struct route_list *routes; /* its pod's, which come before the rules'; may be NULL */
 };
 
 /* The caller owns one reference to each. */

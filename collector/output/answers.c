@@ -29,15 +29,30 @@ static json_t *integer_from(int64_t value, int64_t smallest_known)
 	return value >= smallest_known ? json_integer(value) : json_null();
 }
 
+/* Returns `row`. */
+static json_t *with_container(json_t *row, const struct container *container)
+{
+	static const struct container none;
+
+	if (!container)
+		container = &none;
+	json_object_update_new(row, json_pack("{s:s?, s:s?, s:s?, s:s?}", "namespace",
+	                                      chars_of(container->namespace), "pod", chars_of(container->pod),
+	                                      "container", chars_of(container->name), "node",
+	                                      chars_of(container->node)));
+	return row;
+}
+
 static void add_target(void *list, const struct target *target)
 {
-	json_array_append_new(list, json_pack("{s:i, s:s?, s:o, s:s?, s:i, s:s, s:o, s:s?, s:b}", "pid",
-	                                      target->pid, "service", chars_of(target->service),
-	                                      "php_version", untrusted_json(target->php_version), "sapi",
-	                                      target->sapi, "workers", target->workers, "state",
-	                                      target->state, "reason", untrusted_json(target->reason),
-	                                      "request_probes", target->request_probes, "request_timing",
-	                                      target->request_probes != NULL));
+	json_t *row =
+		json_pack("{s:i, s:s?, s:o, s:s?, s:i, s:s, s:o, s:s?, s:b}", "pid", target->pid, "service",
+	                  chars_of(target->service), "php_version", untrusted_json(target->php_version),
+	                  "sapi", target->sapi, "workers", target->workers, "state", target->state, "reason",
+	                  untrusted_json(target->reason), "request_probes", target->request_probes,
+	                  "request_timing", target->request_probes != NULL);
+
+	json_array_append_new(list, with_container(row, target->container));
 }
 
 static json_t *answer_targets(const struct answer_sources *sources)
@@ -84,20 +99,21 @@ static json_t *stack_json(struct live_list *live, const struct stack *stack)
 static void add_live_request(void *context, const struct live_request *request)
 {
 	struct live_list *live = context;
-
-	json_array_append_new(
-		live->requests,
+	json_t *row =
 		json_pack("{s:o, s:s, s:s, s:s, s:I, s:s, s:o}", "pid", integer_from(request->pid, 1),
 	                  "service", request->service->chars, "endpoint", request->endpoint->chars, "path",
 	                  request->path->chars, "elapsed_us", (json_int_t)request->elapsed_us, "state",
-	                  time_kind_name(request->doing), "stack", stack_json(live, request->stack)));
+	                  time_kind_name(request->doing), "stack", stack_json(live, request->stack));
+
+	json_array_append_new(live->requests, with_container(row, request->container));
 }
 
-static void add_pool(void *list, struct text *service, const struct pool_reading *reading)
+static void add_pool(void *list, struct series *series, const struct pool_reading *reading)
 {
-	json_array_append_new(list, json_pack("{s:s, s:i, s:i, s:o}", "service", service->chars, "busy",
-	                                      reading->busy, "idle", reading->idle, "queued",
-	                                      integer_from(reading->queued, 0)));
+	json_array_append_new(list,
+	                      json_pack("{s:s, s:s?, s:i, s:i, s:o}", "service", series->service->chars,
+	                                "namespace", chars_of(series->namespace), "busy", reading->busy,
+	                                "idle", reading->idle, "queued", integer_from(reading->queued, 0)));
 }
 
 static json_t *pools_json(const struct answer_sources *sources)

@@ -6,7 +6,7 @@
 
 struct service {
 	uint64_t id;
-	struct text *name;
+	struct series *series;
 	int workers;
 	struct pool_reading reading;
 	UT_hash_handle hh;
@@ -23,7 +23,9 @@ static void add_target(void *context, const struct target *target)
 	if (!service) {
 		service = memory_new(sizeof(*service));
 		service->id = target->service->id;
-		service->name = target->service;
+		service->series =
+			series_new_in_pod(target->service, NULL, NULL,
+		                          target->container ? target->container->namespace : NULL, NULL);
 		HASH_ADD(hh, *services, id, sizeof(uint64_t), service);
 	}
 	service->workers += target->workers;
@@ -44,11 +46,12 @@ void pools_read(struct targets *targets, struct assembler *assembler, pool_fn *t
 		struct pool_reading *reading = &service->reading;
 
 		/* A new worker can be busy before it has been counted. */
-		reading->busy = assembler_count_busy(assembler, service->name);
+		reading->busy = assembler_count_busy(assembler, service->series->service);
 		reading->idle = service->workers > reading->busy ? service->workers - reading->busy : 0;
-		take(context, service->name, reading);
+		take(context, service->series, reading);
 		HASH_DEL(services, service);
 		text_unref(reading->trouble);
+		series_unref(service->series);
 		free(service);
 	}
 }

@@ -3,6 +3,6 @@
 
 #include "collector/requests/assembler.h"
 
-typedef void pool_fn(void *context, struct text *service, const struct pool_reading *reading);
+typedef void pool_fn(void *context, struct series *series, const struct pool_reading *reading);
 
 void pools_read(struct targets *targets, struct assembler *assembler, pool_fn *take, void *context);

@@ -114,7 +114,7 @@ static void look_at_target(void *context, const struct target *target)
 		return;
 	search->found = true;
 	search->has_requests |= target->request_probes != NULL;
-	search->is_pool |= strcmp(target->sapi, "fpm-fcgi") == 0;
+	search->is_pool |= !target->container && strcmp(target->sapi, "fpm-fcgi") == 0;
 }
 
 static void check_service(struct members *members, struct targets *targets, struct demand *demand)

@@ -47,6 +47,7 @@ int assembler_count_busy(struct assembler *assembler, const struct text *service
 struct live_request {
 	pid_t pid; /* 0 if unknown */
 	const struct text *service;
+	const struct container *container; /* NULL if it is in none */
 	const struct text *endpoint;
 	const struct text *path;
 	int64_t elapsed_us;

@@ -47,6 +47,7 @@ static void list(const struct listing *listing, const struct open_request *reque
 	struct live_request live = {
 		.pid = request->detail->pid,
 		.service = request->service,
+		.container = request->container,
 		.endpoint = name.endpoint,
 		.path = name.path,
 		.elapsed_us = (clock_monotonic_ns() - request->start_ns) / NS_PER_US,
@@ -84,6 +85,7 @@ static void list_silent(void *context, const struct thread_facts *facts, const s
 	struct wait_signs signs = {.stack = open_request_stack(listing->peeked, peek_stack(&peek)),
 	                           .syscall = SYSCALL_UNKNOWN};
 	listing->peeked->detail->pid = facts->pid;
+	open_request_place(listing->peeked, facts->container);
 	list(listing, listing->peeked, wait_meaning_of(&signs).kind);
 	open_request_free(TAKE(listing->peeked));
 }

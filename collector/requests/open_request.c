@@ -62,6 +62,17 @@ struct open_request *open_request_bare(struct assembler *assembler, const struct
 	return request;
 }
 
+void open_request_place(struct open_request *request, struct container *container)
+{
+	if (!container)
+		return;
+	container_complete(container);
+	text_unref(request->service);
+	request->service = text_ref(container->service);
+	request->container = container_ref(container);
+	request->line.routes = &container->routes;
+}
+
 struct open_request *open_request_new(struct assembler *assembler, const struct start_record *record,
                                       size_t size)
 {
@@ -85,6 +96,7 @@ struct open_request *open_request_new(struct assembler *assembler, const struct 
 	if (!request->service)
 		request->service = text_ref(assembler->texts.unnamed_service);
 	keep_line(request, &method, &uri);
+	open_request_place(request, facts.container);
 	/* Without a method it is no HTTP request, and FPM runs nothing. */
 	request->ignored = !method.length || endpoint_namer_ignores(assembler->config.namer, &request->line);
 
@@ -111,6 +123,7 @@ void open_request_free(struct open_request *request)
 	stack_unref(request->last_stack);
 	stack_unref(request->native_stack);
 	text_unref(request->service);
+	container_unref(request->container);
 	free(request->line_bytes);
 	free(request);
 }
@@ -125,7 +138,7 @@ static struct series *settle_name(struct open_request *request, int status)
 		                    status, &name);
 		detail->method = name.method;
 		detail->path = name.path;
-		detail->series = series_new(request->service, NULL, name.endpoint);
+		detail->series = container_series(request->container, request->service, name.endpoint);
 		text_unref(name.endpoint);
 	}
 	return detail->series;

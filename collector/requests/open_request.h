@@ -73,7 +73,8 @@ struct open_request {
 	uint64_t key; /* in its records */
 	int64_t start_ns;
 	struct text *service;
-	struct request_line line; /* in memory only: its query string is never kept */
+	struct container *container; /* NULL if its process is in none */
+	struct request_line line;    /* in memory only: its query string is never kept */
 	char *line_bytes;
 	bool ignored;
 	bool has_jit;
@@ -117,6 +118,8 @@ void open_request_take(struct worker *worker, const void *record, size_t size);
 struct open_request *open_request_bare(struct assembler *assembler, const struct record *start, pid_t pid);
 struct open_request *open_request_new(struct assembler *assembler, const struct start_record *record,
                                       size_t size);
+/* Names it after its container. Does nothing for NULL. */
+void open_request_place(struct open_request *request, struct container *container);
 void open_request_free(struct open_request *request);
 void open_request_finish(struct open_request *request, const struct end_record *end);
 /* What this stack of it counts under. Settles the name early, if there is too much to hold until the end. */

@@ -26,26 +26,26 @@ struct script {
 	int64_t remainders_ns[TIME_KIND_COUNT];
 };
 
-static struct series *series_named(struct assembler *assembler, struct text *service, const char *endpoint)
+static struct series *series_named(const struct open_request *request, const char *endpoint)
 {
+	struct assembler *assembler = request->assembler;
 	CLEANUP(text_unrefp) struct text *text = text_from(endpoint);
-	struct series *series = series_new(service, NULL, text);
+	uint64_t id = request->service->id ^ text->id;
 	struct work_name *name;
 
-	HASH_FIND(hh, assembler->work_names, &series->id, sizeof(series->id), name);
+	HASH_FIND(hh, assembler->work_names, &id, sizeof(id), name);
 	if (!name && HASH_COUNT(assembler->work_names) == WORK_NAMES_MAX) {
 		CLEANUP(text_unrefp) struct text *other = text_from("(other)");
 
-		series_unref(series);
 		return series_new(other, NULL, other);
 	}
 	if (!name) {
 		name = memory_new(sizeof(*name));
-		name->id = series->id;
+		name->id = id;
 		HASH_ADD(hh, assembler->work_names, id, sizeof(name->id), name);
 	}
 	name->used_ns = clock_monotonic_ns();
-	return series;
+	return container_series(request->container, request->service, text);
 }
 
 void scripts_forget_names(struct assembler *assembler, int64_t unused_since_ns)
@@ -74,7 +74,7 @@ static void set_doing(struct open_request *request, struct work work)
 	if (script->doing && strcmp(script->doing->endpoint->chars, name) == 0)
 		return;
 	series_unref(script->doing);
-	script->doing = series_named(request->assembler, request->service, name);
+	script->doing = series_named(request, name);
 }
 
 struct series *scripts_series(struct open_request *request, const struct stack *stack)
@@ -101,6 +101,7 @@ struct open_request *scripts_begin(struct assembler *assembler, const struct rec
 	request->has_jit = facts.has_jit;
 	request->ignored = true;
 	request->service = script_name(arguments[0]);
+	open_request_place(request, facts.container);
 	request->script = memory_new(sizeof(*request->script));
 	request->script->command = command_name((const char *const *)arguments, SCRIPT_ARGUMENTS_MAX);
 	request->script->running_ns = request->start_ns;

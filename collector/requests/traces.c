@@ -75,7 +75,7 @@ static struct series *likely_series(const struct open_request *request)
 
 	endpoint_namer_name(request->assembler->config.namer, request->service, &request->line, 0, &name);
 
-	struct series *series = series_new(request->service, NULL, name.endpoint);
+	struct series *series = container_series(request->container, request->service, name.endpoint);
 	text_unref(name.method);
 	text_unref(name.endpoint);
 	text_unref(name.path);

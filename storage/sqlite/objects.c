@@ -160,6 +160,8 @@ int64_t objects_add_series(struct objects *objects, const struct series *series)
 	encode_number(&data, objects_add_text(objects, series->service));
 	encode_number(&data, objects_add_text(objects, series->version));
 	encode_number(&data, objects_add_text(objects, series->endpoint));
+	encode_number(&data, objects_add_text(objects, series->namespace));
+	encode_number(&data, objects_add_text(objects, series->pod));
 	return put(objects, series->id, &data);
 }
 

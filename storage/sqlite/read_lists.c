@@ -215,8 +215,9 @@ int read_services(struct reader *reader, const struct filter *filter, struct ser
 	groups->without_histograms = true;
 	for (size_t i = 0; i < ARRAY_LENGTH(kinds); i++) {
 		for (scan_start(&scan, &read, kinds[i]); scan_next(&scan);) {
-			struct group_key key = {
-				{text_id(scan.row.series->service), text_id(scan.row.series->version)}};
+			const struct series *series = scan.row.series;
+			uint64_t pod = filter->by_pod ? text_id(series->pod) : 0;
+			struct group_key key = {{text_id(series->service), text_id(series->version) ^ pod}};
 
 			groups_add(groups, &scan, key, NULL);
 		}
@@ -229,6 +230,8 @@ int read_services(struct reader *reader, const struct filter *filter, struct ser
 		list->rows[i] = (struct service_row){
 			.service = text_chars_or_empty(group->series->service),
 			.version = text_chars(group->series->version),
+			.namespace = text_chars(group->series->namespace),
+			.pod = filter->by_pod ? text_chars(group->series->pod) : NULL,
 			.request_count = group->measures.totals.count,
 			.first_unix_s = group->first_s,
 			.last_unix_s = group->end_s,

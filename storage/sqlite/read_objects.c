@@ -50,11 +50,14 @@ static void decode_series(struct read *read, struct decoder *data, struct loaded
 	struct text *service = decode_text(read, data);
 	struct text *version = decode_text(read, data);
 	struct text *endpoint = decode_text(read, data);
+	struct text *namespace = decode_text(read, data);
+	struct text *pod = decode_text(read, data);
 
-	object->series = series_new(service, version, endpoint);
+	object->series = series_new_in_pod(service, version, endpoint, namespace, pod);
 	object->wanted = name_passes(read->filter.service, service) &&
 	                 name_passes(read->filter.version, version) &&
-	                 name_passes(read->filter.endpoint, endpoint);
+	                 name_passes(read->filter.endpoint, endpoint) &&
+	                 name_passes(read->filter.namespace, namespace) && name_passes(read->filter.pod, pod);
 }
 
 /* A part is always of a simpler type than the whole, so damaged data cannot lead in a circle. */

@@ -21,6 +21,6 @@ enum object_type {
 	OBJECT_TEXT = 1, /* the characters themselves */
 	OBJECT_FRAME,    /* function, file, and the line as it is */
 	OBJECT_STACK,    /* the depth, and each frame from the innermost on */
-	OBJECT_SERIES,   /* service, version, endpoint */
+	OBJECT_SERIES,   /* service, version, endpoint, namespace, pod */
 	OBJECT_SUBJECT,  /* label, system, statement, frame */
 };

@@ -23,6 +23,7 @@ struct call {
 int api_endpoints(struct call *call);
 int api_queries(struct call *call);
 int api_services(struct call *call);
+int api_pods(struct call *call);
 int api_requests(struct call *call);
 int api_request(struct call *call);
 int api_profile(struct call *call);

@@ -143,5 +143,7 @@ int params_read_filter(struct call *call)
 	filter->service = param_text(call, "service");
 	filter->version = param_text(call, "version");
 	filter->endpoint = param_text(call, "endpoint");
+	filter->namespace = param_text(call, "namespace");
+	filter->pod = param_text(call, "pod");
 	return error;
 }

@@ -63,26 +63,42 @@ int api_queries(struct call *call)
 
 static json_t *service_json(const struct service_row *row)
 {
-	json_t *object = json_pack("{s:s, s:s?}", "name", row->service, "version", row->version);
+	json_t *object = json_pack("{s:s, s:s?, s:s?}", "name", row->service, "version", row->version,
+	                           "namespace", row->namespace);
 
+	if (row->pod)
+		json_object_set_new(object, "pod", json_string(row->pod));
 	json_object_set_new(object, "count", json_integer(row->request_count));
 	json_object_set_new(object, "first", json_from_time(row->first_unix_s * US_PER_S));
 	json_object_set_new(object, "last", json_from_time(row->last_unix_s * US_PER_S));
 	return object;
 }
 
-int api_services(struct call *call)
+static int list_services(struct call *call, const char *name)
 {
 	CLEANUP(result_freep) struct service_list *list = NULL;
 	struct json_writer writer;
 	int error = call_check_read(call, reader_services(call->reader, &call->filter, &list));
 
 	if (!error)
-		error = call_begin_list(call, "services", list->truncated, &writer);
+		error = call_begin_list(call, name, list->truncated, &writer);
 	if (error)
 		return error;
-	for (size_t i = 0; i < list->count; i++)
-		json_writer_row(&writer, service_json(&list->rows[i]));
+	for (size_t i = 0; i < list->count; i++) {
+		if (list->rows[i].pod || !call->filter.by_pod)
+			json_writer_row(&writer, service_json(&list->rows[i]));
+	}
 	json_writer_end(&writer);
 	return 0;
+}
+
+int api_services(struct call *call)
+{
+	return list_services(call, "services");
+}
+
+int api_pods(struct call *call)
+{
+	call->filter.by_pod = true;
+	return list_services(call, "pods");
 }

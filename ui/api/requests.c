@@ -31,6 +31,8 @@ static json_t *request_json(const struct request *request)
 	json_object_set_new(object, "id", json_from_id(request->id));
 	json_object_set_new(object, "service", json_from_text(request->series->service));
 	json_object_set_new(object, "version", json_from_text(request->series->version));
+	json_object_set_new(object, "namespace", json_from_text(request->series->namespace));
+	json_object_set_new(object, "pod", json_from_text(request->series->pod));
 	json_object_set_new(object, "endpoint", json_from_text(request->series->endpoint));
 	json_object_set_new(object, "method", json_from_text(request->method));
 	json_object_set_new(object, "host", json_from_text(request->host));

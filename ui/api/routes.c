@@ -17,6 +17,7 @@ static const struct route {
 	{"GET", "endpoints", api_endpoints, true, 1000},
 	{"GET", "queries", api_queries, true, 1000},
 	{"GET", "services", api_services, true, 1000},
+	{"GET", "pods", api_pods, true, 1000},
 	{"GET", "requests", api_requests, true, 100},
 	{"GET", "requests/", api_request, true, 0},
 	{"GET", "profile", api_profile, true, 0},

@@ -51,7 +51,8 @@ static json_t *filtered(const json_t *rows, const struct filter *filter, bool *t
 
 	json_array_foreach(rows, i, row) {
 		if (!has_name(row, "service", filter->service) ||
-		    !has_name(row, "endpoint", filter->endpoint))
+		    !has_name(row, "endpoint", filter->endpoint) ||
+		    !has_name(row, "namespace", filter->namespace) || !has_name(row, "pod", filter->pod))
 			continue;
 		if (filter->limit && json_array_size(passed) == filter->limit)
 			*truncated = true;
