@@ -1,6 +1,7 @@
 // Shows the page that the URL names.
 
 import { get } from './api.js';
+import { setVersions } from './charts/versions.js';
 import { emptyState } from './components/empty.js';
 import { lossNotice, targetNotices } from './components/notices.js';
 import { heading } from './components/parts.js';
@@ -9,7 +10,7 @@ import { controls } from './shell/controls.js';
 import { followKeys } from './shell/keys.js';
 import { Refresher, isInUse } from './shell/refresh.js';
 import { currentRoute, tabs } from './shell/routes.js';
-import { current } from './state.js';
+import { current, parameter } from './state.js';
 import { followTheme } from './theme.js';
 
 /** @import {Child} from './dom.js' */
@@ -55,15 +56,21 @@ async function load(page, signal) {
  * @param {AbortSignal} signal
  */
 async function showSurroundings(signal) {
-  const everything = { service: null, version: null, endpoint: null };
+  const everything = { namespace: null, service: null, pod: null, version: null, endpoint: null };
   const [services, notices] = await Promise.all([
     get('services', signal, everything).catch(() => null),
     targetNotices(signal),
   ]);
+  const rows = services?.services ?? [];
+  const chosen = rows.filter((row) => [row.name, ''].includes(parameter('service')) &&
+    [row.namespace, ''].includes(parameter('namespace')));
+  const hasPods = parameter('service') && chosen.some((row) => row.namespace);
+  const pods = hasPods ? await get('pods', signal, { pod: null, endpoint: null }).catch(() => null) : null;
   if (signal.aborted) {
     return;
   }
-  scopeControls.update(services?.services);
+  setVersions(chosen);
+  scopeControls.update(services?.services, pods?.pods ?? []);
   // A screen reader would announce the same notices again.
   const box = byId('target-notices');
   if (box.textContent !== notices.map((notice) => notice.textContent).join('')) {

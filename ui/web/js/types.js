@@ -33,6 +33,7 @@
  * @property {string} id
  * @property {string} service
  * @property {string | null} version
+ * @property {string | null} pod
  * @property {string} endpoint
  * @property {string | null} method
  * @property {string | null} host
@@ -119,7 +120,10 @@
  * @property {string | null} [request_probes]
  */
 
-/** @typedef {{name: string, version: string | null, count: number, first: string}} Service */
+/**
+ * @typedef {{name: string, version: string | null, namespace: string | null, pod?: string, count: number,
+ *   first: string}} Service
+ */
 /** @typedef {{min_us: number, max_us: number, count: number}} Bucket */
 
 /**
@@ -176,6 +180,7 @@
  * @property {Ranged & {queries: Query[]}} queries
  * @property {Ranged & {requests: RequestRow[]}} requests
  * @property {Ranged & {services: Service[]}} services
+ * @property {Ranged & {pods: Service[]}} pods
  * @property {Ranged & {findings: Finding[]}} findings
  * @property {Ranged & {errors: ErrorGroup[]}} errors
  * @property {Ranged & {count: number, buckets: Bucket[]}} histogram

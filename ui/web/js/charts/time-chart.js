@@ -7,6 +7,7 @@ import { rangeParameters } from '../range.js';
 import { navigate } from '../state.js';
 import { dragToSelect } from './drag.js';
 import { Dygraph } from './dygraphs.js';
+import { versionMarks } from './versions.js';
 
 /** @import {Range} from '../range.js' */
 
@@ -120,6 +121,7 @@ export function timeChart(options, signal) {
   const cursor = h('div', { class: 'cursor', hidden: true });
   const shade = h('div', { class: 'selection', hidden: !band });
   const plot = h('div', { class: 'plot', role: 'img', 'aria-label': `${title} over time` }, graphBox, cursor);
+  const marks = h('div', {});
   const when = h('span', { class: 'muted' });
   const amounts = lines.map((line) => h('strong', {}, format(line.overall)));
   /** @type {InstanceType<typeof Dygraph> | undefined} */
@@ -153,7 +155,13 @@ export function timeChart(options, signal) {
     }
   }
 
-  plot.append(shade);
+  function markVersions() {
+    const range = { fromMs: startsMs[0], toMs: startsMs[startsMs.length - 1] + stepMs };
+    marks.replaceChildren(...(graph ? versionMarks(range, (ms) => graph?.toDomXCoord(ms) ?? 0) : []));
+  }
+
+  plot.append(shade, marks);
+  addEventListener('versions', markVersions, { signal });
   plot.addEventListener('pointermove', (event) =>
     announce(startsMs[stepAt(event.clientX - plot.getBoundingClientRect().left)]));
   plot.addEventListener('pointerleave', () => announce(null));
@@ -164,6 +172,7 @@ export function timeChart(options, signal) {
     graph?.destroy();
     graphBox.replaceChildren();
     graph = draw(graphBox.appendChild(h('div', { class: 'graph' })), options);
+    markVersions();
     if (band) {
       cover(shade, band);
     }

@@ -39,8 +39,8 @@ function linkToNewest(newest) {
 export async function explainEmpty(title, advice, signal) {
   const [{ collector, store }, live, inRange] = await Promise.all([
     get('status', signal),
-    get('targets', signal, { service: null }).catch(() => null),
-    get('services', signal, { service: null, version: null, endpoint: null }),
+    get('targets', signal, { namespace: null, service: null, pod: null }).catch(() => null),
+    get('services', signal, { namespace: null, service: null, pod: null, version: null, endpoint: null }),
   ]);
   if (inRange.services.some((service) => service.count > 0)) {
     return emptyState(title, advice);

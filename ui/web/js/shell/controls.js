@@ -99,19 +99,33 @@ function offer(select, name, values) {
  * @param {() => void} onRefresh
  */
 export function controls(autoRefresh, onRefresh) {
-  const service = picker('Service', (value) => ({ service: value, version: null, endpoint: null }));
+  const whole = { pod: null, version: null, endpoint: null };
+  const namespace = picker('Namespace', (value) => ({ namespace: value, service: null, ...whole }));
+  const service = picker('Service', (value) => ({ service: value, ...whole }));
+  const pod = picker('Pod', (value) => ({ pod: value }));
   const version = picker('Version', (value) => ({ version: value }));
   const range = rangePicker();
   /** @type {Service[]} */
   let known = [];
+  /** @type {Service[]} */
+  let knownPods = [];
 
-  /** @param {Service[]} [services] those in the range, once they are known */
-  function update(services = known) {
+  /**
+   * @param {Service[]} [services] those in the range, once they are known
+   * @param {Service[]} [pods] of the chosen service
+   */
+  function update(services = known, pods = knownPods) {
     known = services;
+    knownPods = pods;
+    const near = known.filter((row) => [row.namespace, ''].includes(parameter('namespace')));
     const chosen = known.filter((row) => row.name === parameter('service'));
-    offer(service, 'service', known.map((row) => row.name));
+    offer(namespace, 'namespace', known.flatMap((row) => row.namespace ?? []));
+    offer(service, 'service', near.map((row) => row.name));
+    offer(pod, 'pod', pods.flatMap((row) => row.pod ?? []));
     offer(version, 'version', chosen.flatMap((row) => row.version ?? []));
-    version.hidden = version.length === 1;
+    for (const select of [namespace, pod, version]) {
+      select.hidden = select.length === 1;
+    }
     updateRange(range);
   }
 
@@ -120,5 +134,5 @@ export function controls(autoRefresh, onRefresh) {
     iconButton('theme', 'Light or dark', toggleTheme),
     iconButton('keys', 'Keys', showKeys),
   ];
-  return { elements: [service, version, range, autoRefresh, ...buttons], update };
+  return { elements: [namespace, service, pod, version, range, autoRefresh, ...buttons], update };
 }
