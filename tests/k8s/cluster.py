@@ -1,6 +1,7 @@
 """The cluster of bed/cluster.sh, and the workloads that run in it."""
 
 import json
+import shutil
 import time
 import urllib.parse
 import urllib.request
@@ -12,12 +13,14 @@ from bench.stack.service import run, wait_until
 
 HERE = Path(__file__).parent
 DATABASE_FOLDER = Path("/var/lib/database")
+KUBECONFIG = "/var/lib/cluster/super-admin.conf"
 TOKEN = "only-for-this-cluster"
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 def kubectl(words, *more, stdin=""):
-    return run(["kubectl", *words.split(), *more], stdin)
+    command = [shutil.which("kubectl"), "--kubeconfig", KUBECONFIG, "--cache-dir", "/run/kubectl"]
+    return run([*command, *words.split(), *more], stdin)
 
 
 def pods(namespace, selector=""):

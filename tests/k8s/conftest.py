@@ -4,12 +4,12 @@ import pytest
 
 from bench.stack.mariadb import MariaDB
 from bench.stack.service import run
-from cluster import DATABASE_FOLDER, HERE, TOKEN, PodApi, deploy, kubectl, settle
+from cluster import DATABASE_FOLDER, HERE, KUBECONFIG, TOKEN, PodApi, deploy, kubectl, settle
 
 
 @pytest.fixture(scope="session")
 def api():
-    if os.getppid() != 1 or os.environ.get("KUBECONFIG") != "/var/lib/cluster/super-admin.conf":
+    if os.getppid() != 1 or os.environ.get("KUBECONFIG") != KUBECONFIG:
         pytest.exit("These tests change their cluster, so they run only in that of `make test-k8s`.")
     run("ctr -n k8s.io images tag localhost/shop:v1 localhost/shop:v2".split())
     kubectl("apply -k", HERE / "overlay")
