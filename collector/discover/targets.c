@@ -18,7 +18,8 @@
 struct thread {
 	uint32_t id;
 	pid_t pid;
-	pid_t own_id; /* in our namespace */
+	bool opted_out; /* kept while it lives: it may opt in again, and is introduced only once */
+	pid_t own_id;   /* in our namespace */
 	UT_hash_handle hh;
 };
 
@@ -196,14 +197,30 @@ static enum verdict judge(struct targets *targets, struct process *process)
 	return containers_judge(targets->containers, process->container);
 }
 
+static bool has_opted_out(const struct process *process)
+{
+	return process->container && process->container->opted_out;
+}
+
+static bool may_opt_in(const struct thread *thread)
+{
+	struct process_stat stat;
+
+	return thread->opted_out && process_stat_read(thread->pid, &stat) == 0;
+}
+
 /* The scan finds the pods that have opted back in. */
 static void follow_choices(struct targets *targets)
 {
 	struct process *process;
 	struct process *next;
 
+	for (struct thread *thread = targets->threads; thread; thread = thread->hh.next) {
+		process = find_living(targets, thread->pid);
+		thread->opted_out |= process && has_opted_out(process);
+	}
 	HASH_ITER(hh, targets->processes, process, next) {
-		if (process->container && process->container->opted_out)
+		if (has_opted_out(process))
 			remove_process(targets, process);
 	}
 	targets->needs_scan = true;
@@ -223,11 +240,10 @@ static void examine(struct targets *targets, struct process *process)
 	enum verdict verdict = process->identified ? judge(targets, process) : VERDICT_WAIT;
 	if (verdict == VERDICT_WAIT)
 		step = PROCESS_WAITING;
-	else if (verdict == VERDICT_LEAVE)
-		remove_process(targets, process);
-	else if (process->image)
+	else if (verdict == VERDICT_WATCH && process->image)
 		step = process_attach(&targets->attacher, process);
-	else if (!join_natives(targets, process) && !targets->config->pid_count && !process->is_apache)
+	else if (verdict == VERDICT_LEAVE ||
+	         (!join_natives(targets, process) && !targets->config->pid_count && !process->is_apache))
 		remove_process(targets, process);
 
 	if (step == PROCESS_WAITING)
@@ -372,7 +388,8 @@ void targets_tidy(struct targets *targets, int64_t before_ns)
 			process_stop_adoption(&targets->attacher, process);
 	}
 	HASH_ITER(hh, targets->threads, thread, next_thread) {
-		if (!find_process(targets, thread->pid) || (has_many_threads && has_ended(thread))) {
+		if ((!find_process(targets, thread->pid) && !may_opt_in(thread)) ||
+		    (has_many_threads && has_ended(thread))) {
 			HASH_DEL(targets->threads, thread);
 			free(thread);
 		}

@@ -1,6 +1,7 @@
 """The cluster of bed/cluster.sh, and the workloads that run in it."""
 
 import json
+import os
 import shutil
 import time
 import urllib.parse
@@ -76,12 +77,31 @@ def visit(address, path, times):
             assert response.read().startswith(b"8.")
 
 
+def pid_of(command):
+    """/proc here shows the cluster's processes alone."""
+    return int(run(["pgrep", "--full", f"^{command}"]))
+
+
+def holdings():
+    """How many probes the collector holds, and which files under /usr."""
+    pid = pid_of("phpapm run")
+    links = []
+    for descriptor in Path(f"/proc/{pid}/fd").iterdir():
+        try:
+            links.append(os.readlink(descriptor))
+        except FileNotFoundError:
+            continue
+    probes = sum("perf_event" in link or "bpf_link" in link for link in links)
+    return probes, [link for link in links if link.startswith("/usr/")]
+
+
 class PodApi(Api):
     """The API of the collector's pod, as it is now."""
 
     def __init__(self):
         super().__init__(9974)
         self.follow()
+        self.holdings_without_php = holdings()
 
     def follow(self):
         settle("phpapm", "daemonset/phpapm")

@@ -6,8 +6,7 @@ import signal
 import tarfile
 from pathlib import Path
 
-from bench.stack.service import run
-from cluster import eventually, kubectl, pods, settle, visit
+from cluster import eventually, holdings, kubectl, pid_of, pods, settle, visit
 
 ORDERS = "GET /orders/{id}"
 POSTS = "GET /posts/{slug}"
@@ -17,11 +16,6 @@ BLOG_QUERY = "SELECT id FROM blog WHERE id = ?"
 
 def counts(api, **parameters):
     return {(row["service"], row["name"]): row["count"] for row in api.rows("endpoints", **parameters)}
-
-
-def pid_of(command):
-    """/proc here shows the cluster's processes alone."""
-    return int(run(["pgrep", "--full", f"^{command}"]))
 
 
 def test_pods_are_named(api):
@@ -105,36 +99,16 @@ def test_a_running_pod_opts_out_and_in(api):
     visit(*pods("press").values(), "/posts/seen?queries=1", 4)
 
     api.wait_for_requests(66)
-    assert counts(api, namespace="press") == {("press/blog", POSTS): 24}
-
-
-def holdings(pid):
-    """How many probes a process holds, and which files of other containers."""
-    links = []
-    for descriptor in Path(f"/proc/{pid}/fd").iterdir():
-        try:
-            links.append(os.readlink(descriptor))
-        except FileNotFoundError:
-            continue
-    probes = sum("perf_event" in link or "bpf_link" in link for link in links)
-    return probes, [link for link in links if link.startswith("/usr/")]
+    assert counts(api) == {("store/shop", ORDERS): 42, ("press/blog", POSTS): 24}
 
 
 def test_deleted_pods_leave_nothing_and_unwatched_ones_hold_nothing(api):
-    assert holdings(pid_of("phpapm run"))[1]
+    assert holdings()[1]
 
     kubectl("-n store delete deployment shop")
     kubectl("-n press delete deployment blog")
 
-    collector = pid_of("phpapm run")
-    eventually(lambda: not holdings(collector)[1], "the pods' files to be closed")
-    probes_left = holdings(collector)[0]
-    kubectl("-n store delete deployment private")
-    kubectl("-n hidden delete deployment unseen")
-    eventually(lambda: not pods("store") and not pods("hidden"), "all PHP to go")
-    kubectl("-n phpapm rollout restart daemonset/phpapm")
-    api.follow()
-    assert probes_left == holdings(pid_of("phpapm run"))[0]
+    eventually(lambda: holdings() == api.holdings_without_php, "the pods' probes and files to be closed")
 
 
 def test_the_image_is_small_and_has_the_terminal_programs(api):
