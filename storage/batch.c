@@ -116,9 +116,11 @@ static void raise_to(int64_t *highest, int64_t value)
 void batch_count_request(struct batch *batch, const struct request *request)
 {
 	int64_t end_unix_us = request->start_unix_us + request->wall_us;
-	struct totals *totals =
-		&rollup_for(batch, ROLLUP_REQUESTS, end_unix_us, request->series, NULL)->measures.totals;
+	struct measures *measures =
+		&rollup_for(batch, ROLLUP_REQUESTS, end_unix_us, request->series, NULL)->measures;
+	struct totals *totals = &measures->totals;
 
+	raise_to(&measures->last_unix_us, end_unix_us);
 	count_run(batch, totals, request->wall_us, request->response_us);
 	totals->errors += request->outcome != OUTCOME_OK;
 	raise_to(&totals->memory_peak_bytes, request->memory_peak_bytes);

@@ -199,7 +199,10 @@ static int by_service_and_age(const struct group *a, const struct group *b)
 {
 	int order = strcmp(text_chars_or_empty(a->series->service), text_chars_or_empty(b->series->service));
 
-	return order ? order : compare_descending(b->first_s, a->first_s);
+	if (!order)
+		order = compare_descending(b->first_s, a->first_s);
+	/* Of two versions that began in one rollup, the newer is the one that outlasts the other. */
+	return order ? order : compare_descending(b->measures.last_unix_us, a->measures.last_unix_us);
 }
 
 int read_services(struct reader *reader, const struct filter *filter, struct service_list *list)

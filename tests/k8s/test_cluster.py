@@ -60,6 +60,8 @@ def test_a_rollout_keeps_the_name_and_changes_the_version(api):
     assert counts(api, namespace="store") == {("store/shop", ORDERS): 42}
     assert counts(api, version="v1") == {("store/shop", ORDERS): 30}
     assert api.query_counts(version="v2") == {SHOP_QUERY: 12}
+    versions = [row["version"] for row in api.rows("services", namespace="store") if row["count"]]
+    assert versions == ["v1", "v2"]
 
 
 def test_a_restart_of_the_collector_keeps_the_data(api):
