@@ -12,11 +12,14 @@ enum engine_site {
 };
 
 /* In a client library. Each has the kernel program "apm_" and its name. */
-#define MYSQL_SITES(X) \
+#define MYSQL_START_SITES(X) \
 	X(mysql_connect) \
 	X(mysql_query) \
 	X(mysql_prepare) \
-	X(mysql_execute) \
+	X(mysql_execute)
+
+#define MYSQL_SITES(X) \
+	MYSQL_START_SITES(X) \
 	X(mysql_await) \
 	X(mysql_done)
 

@@ -120,13 +120,13 @@ READER_STEP int report_mysql(__u32 action, __u64 object, __u64 text, __u64 lengt
 	return 0;
 }
 
-READER_INLINE int on_mysql_site(struct pt_regs *context, __u64 site)
+READER_INLINE int on_mysql_site(void *context, const bpf_user_pt_regs_t *registers, __u64 site)
 {
 	bool starts_call = site != SITE_mysql_await && site != SITE_mysql_done;
 	struct thread *thread = starts_call ? enter(context) : thread_in_request(bpf_get_current_task());
-	__u64 object = ARGUMENT_1(context);
-	__u64 text = ARGUMENT_2(context);
-	__u64 length = ARGUMENT_3(context);
+	__u64 object = ARGUMENT_1(registers);
+	__u64 text = ARGUMENT_2(registers);
+	__u64 length = ARGUMENT_3(registers);
 
 	if (!thread)
 		return 0;
@@ -152,7 +152,7 @@ READER_INLINE int on_mysql_site(struct pt_regs *context, __u64 site)
 #define X(name) \
 	SEC("uprobe") int apm_##name(struct pt_regs *context) \
 	{ \
-		return on_mysql_site(context, SITE_##name); \
+		return on_mysql_site(context, (void *)context, SITE_##name); \
 	}
 MYSQL_SITES(X)
 #undef X
@@ -161,8 +161,25 @@ MYSQL_SITES(X)
 SEC("uprobe")
 int apm_mysql_sites(struct pt_regs *context)
 {
-	return on_mysql_site(context, bpf_get_attach_cookie(context));
+	return on_mysql_site(context, (void *)context, bpf_get_attach_cookie(context));
 }
+
+/*
+ * For a mysqlnd that is linked into a script's PHP: hardware breakpoints, of which there are too few for the
+ * calls' ends. So a call lasts until its last wait, and nothing has told that the one before it is over.
+ */
+#define X(name) \
+	SEC("perf_event") int apm_##name##_at(struct bpf_perf_event_data *context) \
+	{ \
+		struct thread *thread = thread_of(bpf_get_current_task()); \
+\
+		if (thread) \
+			thread->progress.call.subject = 0; \
+		on_mysql_site(context, &context->regs, SITE_##name); \
+		return 0; \
+	}
+MYSQL_START_SITES(X)
+#undef X
 
 /* libpq knows a prepared statement by its name. */
 READER_STEP int report_pg(__u32 action, __u64 connection, __u64 name, __u64 text)

@@ -36,6 +36,11 @@ int breakpoint_set(const struct programs *programs, pid_t pid, uint64_t address,
 	return perf_open(attributes, pid, -1, programs_fds(programs)->breakpoint);
 }
 
+int breakpoint_set_own(int program_fd, pid_t pid, uint64_t address)
+{
+	return perf_open(breakpoint_at(address), pid, -1, program_fd);
+}
+
 int breakpoints_anchor(pid_t pid)
 {
 	struct perf_event_attr attributes = {

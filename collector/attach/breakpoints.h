@@ -14,6 +14,9 @@ const char *breakpoints_self_test(struct programs *programs);
 /* Returns the descriptor. An exec removes the breakpoint; closing it removes the children's copies too. */
 int breakpoint_set(const struct programs *programs, pid_t pid, uint64_t address, bool inherited);
 
+/* The same, for another program and for that thread alone. */
+int breakpoint_set_own(int program_fd, pid_t pid, uint64_t address);
+
 /*
  * An event that does nothing, and is not inherited. The kernel swaps whole sets of events between relatives
  * whose sets are equal, which puts its count of their registers wrong; with this one they are not equal.

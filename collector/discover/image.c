@@ -67,17 +67,15 @@ bool image_refuse(struct image *image, const char *reason)
 	return false;
 }
 
-static void note_linked_mysqlnd(struct image *image)
+static void note_linked_mysqlnd(const struct attacher *attacher, struct image *image)
 {
 	if (!image->build.layout_has_mysqlnd)
 		image_set_trouble(image, LIBRARY_TROUBLE_NO_MYSQLND_LAYOUT);
 	else if (!image->build.mysqlnd_probes.count)
 		image_set_trouble(image,
 		                  "MySQL queries are not seen: this PHP has no safe place for a probe");
-	else if (image->php.sapi == SAPI_CLI)
-		image_set_trouble(image,
-		                  "MySQL queries are seen only as waits: mysqlnd is linked into this PHP, "
-		                  "and a probe there could harm a script that runs PHP again");
+	else if (image->php.sapi == SAPI_CLI && !attacher->use_breakpoints)
+		image_set_trouble(image, TROUBLE_SCRIPT_QUERIES);
 }
 
 bool image_prove(struct attacher *attacher, struct image *image, pid_t pid)
@@ -113,7 +111,7 @@ bool image_prove(struct attacher *attacher, struct image *image, pid_t pid)
 	image->build.sapi = php_sapi_name(php.sapi);
 	image->uses_breakpoints &= php.sapi != SAPI_CLI && php.sapi != SAPI_APACHE;
 	if (image->build.has_mysqlnd && php.sapi != SAPI_APACHE)
-		note_linked_mysqlnd(image);
+		note_linked_mysqlnd(attacher, image);
 	return true;
 }
 

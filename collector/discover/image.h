@@ -12,6 +12,10 @@
 #include "collector/discover/procfs.h"
 #include "storage/model.h"
 
+#define TROUBLE_SCRIPT_QUERIES \
+	"MySQL queries are seen only as waits: mysqlnd is linked into this PHP, where a script's can be " \
+	"probed only with four free hardware breakpoints"
+
 /* What attaching needs. */
 struct attacher {
 	struct programs *programs; /* NULL: only look, and attach nothing */

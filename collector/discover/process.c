@@ -319,7 +319,7 @@ void process_detach(struct attacher *attacher, struct process *process)
 		return;
 	process_stop_adoption(attacher, process);
 	/* An exec takes the breakpoints away, but their registers stay reserved until we close them. */
-	if (!process->gone_ns && process->image->uses_breakpoints)
+	if (!process->gone_ns && (process->image->uses_breakpoints || image_is_script(process->image)))
 		process_disarm(attacher, process);
 	spares_drop(attacher->spares, process->pid);
 	closer_take(attacher->closer, &process->own_traps);

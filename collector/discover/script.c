@@ -1,5 +1,8 @@
 #include "collector/discover/script.h"
 
+#include <errno.h>
+
+#include "collector/attach/breakpoints.h"
 #include "collector/discover/survey.h"
 #include "collector/naming/commands.h"
 #include "common/memory.h"
@@ -30,11 +33,35 @@ static bool is_running(const struct process *process)
 	                           1);
 }
 
+/* Not by uprobes: a script may exec its own file, which may then copy them to huge pages and die of them. */
+static void trap_linked_queries(struct attacher *attacher, struct process *process)
+{
+	struct image *image = process->image;
+	const struct library_probes *queries = &image->build.mysqlnd_probes;
+	int error = 0;
+
+	for (const struct library_probe *probe = queries->probes;
+	     !error && probe < queries->probes + queries->count; probe++) {
+		int program_fd = programs_fds(attacher->programs)->library_breakpoint[probe->site];
+
+		if (program_fd)
+			error = probe_fds_add(&process->own_traps,
+			                      breakpoint_set_own(program_fd, process->pid,
+			                                         image->load_bias + probe->address));
+	}
+	if (error)
+		probe_fds_close(&process->own_traps);
+	if (error && error != -ESRCH)
+		image_set_trouble(image, TROUBLE_SCRIPT_QUERIES);
+}
+
 /* The kernel programs take it on as soon as they see it run PHP code. */
 static void offer(struct attacher *attacher, struct process *process)
 {
 	process->trapped = true;
 	process_start_adoption(attacher, process);
+	if (attacher->use_breakpoints)
+		trap_linked_queries(attacher, process);
 	if (!process->adoptee)
 		attacher->losses->counts[LOSS_threads_full]++;
 }

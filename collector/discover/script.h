@@ -1,4 +1,4 @@
-/* Command-line PHP. It has no requests to trap, so nothing is put into its executable. */
+/* Command-line PHP. It has no requests to trap, and no uprobe is put into its executable. */
 #pragma once
 
 #include "collector/discover/process.h"

@@ -15,7 +15,8 @@ static void list_what_is_seen(const struct image *image, const char **sees)
 		*sees++ = library_mod_php.gives;
 	*sees++ = "profiles";
 	*sees++ = "waits";
-	if (image_links_mysqlnd(image) && !image->queries_copied)
+	if ((image_links_mysqlnd(image) && !image->queries_copied) ||
+	    (image_is_script(image) && image->build.mysqlnd_probes.count && !image->trouble_count))
 		*sees++ = client_library_mysqlnd.gives;
 	for (size_t i = 0; i < image->library_count && sees < end; i++) {
 		if (!library_trouble(image->libraries[i].library))

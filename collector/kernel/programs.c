@@ -181,6 +181,10 @@ int programs_load_measured(struct native_sampling natives, struct programs **ret
 #define X(name) programs->fds.library[SITE_##name] = bpf_program__fd(object->progs.apm_##name);
 	LIBRARY_SITES(X)
 #undef X
+#define X(name) \
+	programs->fds.library_breakpoint[SITE_##name] = bpf_program__fd(object->progs.apm_##name##_at);
+	MYSQL_START_SITES(X)
+#undef X
 	*ret = TAKE(programs);
 	return 0;
 }

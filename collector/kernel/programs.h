@@ -21,6 +21,7 @@ struct program_fds {
 	int uprobes;     /* for a uprobe_multi link */
 	int mysql_sites; /* the same; negative where the kernel is too old for it */
 	int library[LIBRARY_SITE_COUNT];
+	int library_breakpoint[LIBRARY_SITE_COUNT]; /* 0 for a site that has none */
 	int native_call;
 	int native_return;
 	int tick;

@@ -92,7 +92,9 @@ def test_laravels_jobs_are_apart_from_each_other_and_from_polling(watch_later, p
     api = watch_later().api
     idle, resize, mail = "IDLE artisan queue:work", "JOB App\\Jobs\\Resize", "JOB App\\Jobs\\Mail"
 
-    php("artisan", "queue:work", "--sleep=1")
+    worker = php("artisan", "queue:work", "--sleep=1")
+    api.wait_for_target("artisan")
+    worker.stdin.write(b"go\n")
 
     work = wait_for_work(api, idle, "sleep", 1_000_000)
     assert set(work) == {"CLI artisan queue:work", idle, resize, mail}
@@ -107,7 +109,9 @@ def test_laravels_jobs_are_apart_from_each_other_and_from_polling(watch_later, p
 def test_a_symfony_handler_is_apart_from_polling(watch_later, php):
     api = watch_later().api
 
-    php("messenger.php", "messenger:consume")
+    worker = php("messenger.php", "messenger:consume")
+    api.wait_for_target("messenger.php")
+    worker.stdin.write(b"go\n")
 
     work = wait_for_work(api, "IDLE messenger.php", "sleep", 100_000)
     assert 320_000 <= work["JOB App\\Handler\\InvoiceHandler"]["time_us"]["cpu"] <= 480_000

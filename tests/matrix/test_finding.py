@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from rows import ROWS, UPROBES, serve, watch
+from rows import CACHE, ROWS, UPROBES, serve, watch
 
 from bench.stack import REPOSITORY, Collector, Stack, wait_until
 from bench.stack.fpm import PHP_CLI
@@ -190,3 +190,19 @@ def watch_from_a_pid_namespace():
 
 if __name__ == "__main__":
     watch_from_a_pid_namespace()
+
+
+def test_a_scripts_queries_are_counted_with_mysqlnd_linked_in(stack, database):
+    command = [CACHE / "php-linked/sbin/php", "-n", REPOSITORY / "tests/e2e/site/commands/repeat.php"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, env=database.environment, bufsize=0) as script:
+        api = stack.start(Collector, pids=[script.pid]).api
+        assert api.wait_for_target("repeat.php")["state"] == "ok"
+
+        script.stdin.write(b"go\n")
+
+        assert script.wait() == 0
+    queries = {row["text"]: row for row in api.wait_for_rows("queries", lambda rows: len(rows) == 3)}
+    assert {text: row["count"] for text, row in queries.items()} == {
+        "SELECT name FROM fruit": 20, "SELECT name FROM fruit WHERE id = ?": 20, "SELECT SLEEP(?)": 1
+    }
+    assert queries["SELECT SLEEP(?)"]["total_us"] >= 50_000

@@ -4,7 +4,8 @@
 # Builds a php-fpm of a kind that Debian does not package, and installs it, stripped, in FOLDER.
 #
 #   linked   as in the official Docker images: mysqlnd is linked in. With Ubuntu's endbr64 prologues and
-#            Alpine's packed relocations. Also linked for a fixed address, as sbin/php-fpm-fixed.
+#            Alpine's packed relocations. Also linked for a fixed address, as sbin/php-fpm-fixed, and for
+#            the command line.
 #   musl     mysqlnd linked in, on musl
 #   zts      thread-safe, with mysqlnd as a library
 set -euo pipefail
@@ -23,7 +24,7 @@ export LDFLAGS='-pie'
 
 case $KIND in
 linked)
-	options+=(--enable-mysqlnd --with-mysqli --enable-pdo --with-pdo-mysql)
+	options+=(--enable-mysqlnd --with-mysqli --enable-pdo --with-pdo-mysql --enable-cli)
 	CFLAGS+=' -fcf-protection'
 	LDFLAGS+=' -Wl,-z,pack-relative-relocs'
 	;;
@@ -65,6 +66,7 @@ rm -rf "$FOLDER"
 quietly make -s install-fpm install-headers
 install -D -t "$FOLDER/extensions" modules/*.so
 if [[ $KIND == linked ]]; then
+	cp sapi/cli/php "$FOLDER/sbin/php"
 	rm sapi/fpm/php-fpm
 	quietly make -s fpm LDFLAGS=-no-pie
 	cp sapi/fpm/php-fpm "$FOLDER/sbin/php-fpm-fixed"

@@ -17,6 +17,9 @@ use Illuminate\Queue\Console\WorkCommand;
 require 'Illuminate/autoload.php';
 require __DIR__ . '/../spin.php';
 
+// Starts when it is told to.
+fgets(STDIN);
+
 final class Throttle
 {
     public function handle(object $job, callable $next): void

@@ -15,6 +15,9 @@ require 'Symfony/Component/Messenger/autoload.php';
 require 'Symfony/Contracts/Service/autoload.php';
 require __DIR__ . '/../spin.php';
 
+// Starts when it is told to.
+fgets(STDIN);
+
 final class Invoice
 {
 }
