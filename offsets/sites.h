@@ -23,13 +23,14 @@ enum engine_site {
 	X(mysql_await) \
 	X(mysql_done)
 
-#define LIBRARY_SITES(X) \
-	MYSQL_SITES(X) \
+#define OTHER_LIBRARY_SITES(X) \
 	X(pg_query) \
 	X(pg_prepare) \
 	X(pg_execute) \
 	X(pg_result) \
 	X(curl_url)
+
+#define LIBRARY_SITES(X) MYSQL_SITES(X) OTHER_LIBRARY_SITES(X)
 
 enum library_site {
 #define X(name) SITE_##name,

@@ -149,21 +149,6 @@ READER_INLINE int on_mysql_site(void *context, const bpf_user_pt_regs_t *registe
 	}
 }
 
-#define X(name) \
-	SEC("uprobe") int apm_##name(struct pt_regs *context) \
-	{ \
-		return on_mysql_site(context, (void *)context, SITE_##name); \
-	}
-MYSQL_SITES(X)
-#undef X
-
-/* For a mysqlnd that is linked into PHP: one uprobe_multi link a worker, whose cookies are the sites. */
-SEC("uprobe")
-int apm_mysql_sites(struct pt_regs *context)
-{
-	return on_mysql_site(context, (void *)context, bpf_get_attach_cookie(context));
-}
-
 /*
  * For a mysqlnd that is linked into a script's PHP: hardware breakpoints, of which there are too few for the
  * calls' ends. So a call lasts until its last wait, and nothing has told that the one before it is over.
@@ -206,22 +191,19 @@ READER_STEP int report_pg(__u32 action, __u64 connection, __u64 name, __u64 text
 	return 0;
 }
 
-SEC("uprobe")
-int apm_pg_query(struct pt_regs *context)
+READER_INLINE int on_pg_query(struct pt_regs *context)
 {
 	return enter(context) ? report_pg(CALL_QUERY, ARGUMENT_1(context), 0, ARGUMENT_2(context)) : 0;
 }
 
-SEC("uprobe")
-int apm_pg_prepare(struct pt_regs *context)
+READER_INLINE int on_pg_prepare(struct pt_regs *context)
 {
 	return enter(context) ? report_pg(CALL_PREPARE, ARGUMENT_1(context), ARGUMENT_2(context),
 	                                  ARGUMENT_3(context))
 	                      : 0;
 }
 
-SEC("uprobe")
-int apm_pg_execute(struct pt_regs *context)
+READER_INLINE int on_pg_execute(struct pt_regs *context)
 {
 	return enter(context) ? report_pg(CALL_EXECUTE, ARGUMENT_1(context), ARGUMENT_2(context), 0) : 0;
 }
@@ -230,8 +212,7 @@ int apm_pg_execute(struct pt_regs *context)
  * Results are asked for until there is none, so the second time means that the first has come with all
  * its rows. Later times may be the clearing up before the next query, and say nothing about this one.
  */
-SEC("uprobe")
-int apm_pg_result(struct pt_regs *context)
+READER_INLINE int on_pg_result(struct pt_regs *context)
 {
 	struct thread *thread = thread_in_request(bpf_get_current_task());
 	const struct php_layout *layout = thread ? layout_at(thread->php.layout) : NULL;
@@ -253,8 +234,7 @@ int apm_pg_result(struct pt_regs *context)
 	return 0;
 }
 
-SEC("uprobe")
-int apm_curl_url(struct pt_regs *context)
+READER_INLINE int on_curl_url(struct pt_regs *context)
 {
 	struct visit visit;
 
@@ -268,3 +248,32 @@ int apm_curl_url(struct pt_regs *context)
 	visit_end(&visit);
 	return 0;
 }
+
+READER_INLINE int on_library_site(struct pt_regs *context, __u64 site)
+{
+	switch (site) {
+#define X(name) \
+	case SITE_##name: \
+		return on_##name(context);
+		OTHER_LIBRARY_SITES(X)
+#undef X
+	default:
+		return on_mysql_site(context, (void *)context, site);
+	}
+}
+
+/* All of a file's probes as one uprobe_multi link, whose cookies are the sites. */
+SEC("uprobe")
+int apm_library(struct pt_regs *context)
+{
+	return on_library_site(context, bpf_get_attach_cookie(context));
+}
+
+/* Before Linux 6.6, a program for each. */
+#define X(name) \
+	SEC("uprobe") int apm_##name(struct pt_regs *context) \
+	{ \
+		return on_library_site(context, SITE_##name); \
+	}
+LIBRARY_SITES(X)
+#undef X

@@ -59,20 +59,6 @@ void libraries_free(struct libraries *libraries)
 	free(libraries);
 }
 
-static void add_probe(struct libraries *libraries, struct library *library, int program_fd, uint64_t offset)
-{
-	if (library->trouble)
-		return;
-
-	int error = probe_fds_add(&library->probes, uprobe_attach_library(program_fd, library->fd, offset));
-	if (error) {
-		closer_take(libraries->closer, &library->probes);
-		library->trouble =
-			memory_printf("%s are not seen: the kernel refused a uprobe in %s (%s)",
-		                      library->kind->gives, library->kind->file_prefix, strerror(-error));
-	}
-}
-
 static char *find_probes(const struct library *library, const struct php_build *build,
                          struct library_probes *ret)
 {
@@ -97,11 +83,19 @@ static void attach(struct libraries *libraries, struct library *library, const s
 	if (!libraries->programs)
 		return;
 
-	const struct program_fds *fds = programs_fds(libraries->programs);
-	for (size_t i = 0; i < found.count; i++)
-		add_probe(libraries, library, fds->library[found.probes[i].site], found.probes[i].offset);
-	for (int site = 0; is_php && site < ENGINE_SITE_COUNT; site++)
-		add_probe(libraries, library, fds->uprobe, build->site_offsets[site]);
+	int error = 0;
+	if (!is_php && !library->trouble)
+		error = uprobes_attach_queries(libraries->programs, library->fd, &found, 0, &library->probes);
+	for (int site = 0; is_php && !error && site < ENGINE_SITE_COUNT; site++)
+		error = probe_fds_add(&library->probes,
+		                      uprobe_attach_library(programs_fds(libraries->programs)->uprobe,
+		                                            library->fd, build->site_offsets[site]));
+	if (error) {
+		closer_take(libraries->closer, &library->probes);
+		library->trouble =
+			memory_printf("%s are not seen: the kernel refused a uprobe in %s (%s)",
+		                      library->kind->gives, library->kind->file_prefix, strerror(-error));
+	}
 	if (!library->trouble)
 		library->attached_ns = clock_monotonic_ns();
 }

@@ -97,14 +97,14 @@ int uprobes_attach_queries(const struct programs *programs, int file_fd, const s
 	}
 
 	int error = probe_fds_add(
-		ret, attach_multi(fds->mysql_sites, path.text, offsets, sites, probes->count, worker));
+		ret, attach_multi(fds->library_sites, path.text, offsets, sites, probes->count, worker));
 	if (!error || error == -ESRCH)
 		return error;
 
 	error = 0;
 	for (size_t i = 0; !error && i < probes->count; i++)
-		error = probe_fds_add(ret,
-		                      attach_perf(fds->library[sites[i]], path.text, offsets[i], worker));
+		error = probe_fds_add(ret, attach_perf(fds->library[sites[i]], path.text, offsets[i],
+		                                       worker ? worker : -1));
 	return error;
 }
 

@@ -17,7 +17,10 @@
 /* On failure, `ret` may hold some of the probes. */
 int uprobes_attach_worker(const struct programs *programs, int file_fd, const uint64_t *offsets, size_t count,
                           pid_t worker, struct probe_fds *ret);
-/* The same for a mysqlnd that is linked into the executable. */
+/*
+ * The same for a client library, or a mysqlnd that is linked into the executable. `worker` is 0 for all
+ * processes. One link is not only cheaper: perf's uprobes wait for all that anyone is removing, one by one.
+ */
 int uprobes_attach_queries(const struct programs *programs, int file_fd, const struct library_probes *probes,
                            pid_t worker, struct probe_fds *ret);
 

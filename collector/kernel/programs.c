@@ -137,9 +137,9 @@ static int load(struct programs *programs, struct native_sampling natives, int *
 	fit_to_natives(object, natives);
 	/* Kernels that do not know this type ignore it here, and refuse it when we attach. */
 	bpf_program__set_expected_attach_type(object->progs.apm_uprobes, ATTACH_UPROBE_MULTI);
-	bpf_program__set_expected_attach_type(object->progs.apm_mysql_sites, ATTACH_UPROBE_MULTI);
+	bpf_program__set_expected_attach_type(object->progs.apm_library, ATTACH_UPROBE_MULTI);
 	bpf_program__set_autoload(
-		object->progs.apm_mysql_sites,
+		object->progs.apm_library,
 		libbpf_probe_bpf_helper(BPF_PROG_TYPE_KPROBE, BPF_FUNC_get_attach_cookie, NULL) == 1);
 
 	int error = verify(object, instructions);
@@ -170,7 +170,7 @@ int programs_load_measured(struct native_sampling natives, struct programs **ret
 		.breakpoint = bpf_program__fd(object->progs.apm_breakpoint),
 		.uprobe = bpf_program__fd(object->progs.apm_uprobe),
 		.uprobes = bpf_program__fd(object->progs.apm_uprobes),
-		.mysql_sites = bpf_program__fd(object->progs.apm_mysql_sites),
+		.library_sites = bpf_program__fd(object->progs.apm_library),
 		.native_call = bpf_program__fd(object->progs.apm_native_call),
 		.native_return = bpf_program__fd(object->progs.apm_native_return),
 		.tick = bpf_program__fd(object->progs.apm_tick),

@@ -18,8 +18,8 @@ struct program_fds {
 	int sample;
 	int breakpoint;
 	int uprobe;
-	int uprobes;     /* for a uprobe_multi link */
-	int mysql_sites; /* the same; negative where the kernel is too old for it */
+	int uprobes;       /* for a uprobe_multi link */
+	int library_sites; /* the same for any library site; negative where the kernel is too old for it */
 	int library[LIBRARY_SITE_COUNT];
 	int library_breakpoint[LIBRARY_SITE_COUNT]; /* 0 for a site that has none */
 	int native_call;

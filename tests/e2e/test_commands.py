@@ -69,12 +69,14 @@ def test_a_script_is_profiled_under_its_name_while_it_runs(stack, watch_later, p
 def test_a_wait_that_has_not_ended_is_counted_but_stays_out_of_the_requests_charts(watch_later, php):
     api = watch_later().api
 
-    php("cron.php")
+    script = php("listen.php")
+    api.wait_for_target("listen.php")
+    script.stdin.write(b"a line\n")
 
     api.wait_for_rows("endpoints", lambda rows: rows and rows[0]["total_us"] > 1_000_000)
     assert share_in(api, "fgets", kind="wall") > 0.5
     assert sum(point["total_us"] for point in api.get("timeseries")["points"]) == 0
-    assert sum(point["total_us"] for point in api.get("timeseries", service="cron.php")["points"]) > 1_000_000
+    assert sum(point["total_us"] for point in api.get("timeseries", service="listen.php")["points"]) > 1e6
 
 
 def test_scripts_that_exit_within_50_ms_leave_their_names(watch_later, php):

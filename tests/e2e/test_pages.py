@@ -109,12 +109,12 @@ def test_a_profile_of_50000_nodes_and_then_a_loss(walk, stack):
 
 
 def test_a_script_is_listed_apart_from_requests(walk, stack):
-    command = ["sh", "-c", 'read -r line && exec "$@"', "sh", PHP_CLI, SITE / "commands" / "cron.php"]
+    command = [PHP_CLI, SITE / "commands" / "listen.php"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0) as script:
         try:
             api = stack.start(Collector, pids=[script.pid]).api
             script.stdin.write(b"start\n")
             api.wait_for_rows("endpoints", lambda rows: rows and rows[0]["total_us"] > 1_000_000)
-            walk("onlyAScript", api, "CLI cron.php")
+            walk("onlyAScript", api, "CLI listen.php")
         finally:
             script.kill()

@@ -188,6 +188,6 @@ export async function onlyAScript({ page, argument }) {
 
   await card(page, 'Scripts and native processes').getByRole('link', { name: argument }).click();
 
-  await card(page, 'Where in the code').getByText('cron.php').first().waitFor();
+  await card(page, 'Where in the code').getByText('listen.php').first().waitFor();
   assert.equal(await page.getByRole('button', { name: 'Trace the next request' }).count(), 0);
 }
