@@ -48,8 +48,8 @@ def assert_is_blocked(row, site):
 def test_a_saturated_pool_shows_its_blocked_requests_and_its_queue(watch, lock, over_tcp):
     listen = {"listen": f"127.0.0.1:{free_port()}"} if over_tcp else {}
     watched = watch(pool={"pm.max_children": 2, **listen}, ini={"session.save_path": str(lock.parent)})
-    idle = [{"service": "www", "busy": 0, "idle": 2, "queued": 0}]
-    saturated = [{"service": "www", "busy": 2, "idle": 0, "queued": 3}]
+    idle = [{"service": "www", "namespace": None, "busy": 0, "idle": 2, "queued": 0}]
+    saturated = [{"service": "www", "namespace": None, "busy": 2, "idle": 0, "queued": 3}]
 
     def is_recorded(pools):
         points = [point for pool in pools for point in pool["points"] if point["queued"]]

@@ -1,3 +1,4 @@
+#include <ftw.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <string.h>
@@ -103,12 +104,90 @@ static void pods_are_named_with_no_server_and_their_labels_are_bounded(void **st
 	rmdir(logs);
 }
 
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
+{
+	(void)status;
+	(void)type;
+	(void)walk;
+	return remove(path);
+}
+
+static void make_folder(const char *root, const char *name)
+{
+	CLEANUP(freep) char *path = memory_printf("%s/%s", root, name);
+
+	assert_int_equal(mkdir(path, S_IRWXU), 0);
+}
+
+static enum verdict verdict_on(const struct containers_config *config, const struct cgroup_place *place)
+{
+	struct containers *containers = containers_new(config);
+	struct container *container = place ? containers_get(containers, place) : NULL;
+	enum verdict verdict = containers_judge(containers, container);
+
+	container_unref(container);
+	containers_free(containers);
+	return verdict;
+}
+
+static void only_the_chosen_namespaces_are_watched(void **state)
+{
+	char logs[] = "/tmp/phpapm-logs-XXXXXX";
+	char *names[] = {"press", "store"};
+	struct containers_config config = {.logs_folder = mkdtemp(logs), .namespaces = names};
+	const struct cgroup_place pod = {ID, UID};
+
+	(void)state;
+	make_folder(logs, "pods");
+	make_folder(logs, "pods/store_shop-0_" UID);
+
+	config.namespace_count = 1;
+	assert_int_equal(verdict_on(&config, &pod), VERDICT_LEAVE);
+	config.namespace_count = 2;
+	assert_int_equal(verdict_on(&config, &pod), VERDICT_WATCH);
+	assert_int_equal(verdict_on(&config, NULL), VERDICT_LEAVE);
+	config.excluded = names + 1;
+	config.excluded_count = 1;
+	assert_int_equal(verdict_on(&config, &pod), VERDICT_LEAVE);
+	nftw(logs, remove_entry, 4, FTW_DEPTH);
+}
+
+static void a_docker_container_has_its_name_and_tag_or_else_its_id(void **state)
+{
+	char docker[] = "/tmp/phpapm-docker-XXXXXX";
+	struct containers_config config = {.docker_folder = mkdtemp(docker)};
+	struct containers *containers = containers_new(&config);
+	CLEANUP(freep) char *path = memory_printf("%s/containers/" ID "/config.v2.json", docker);
+
+	(void)state;
+	make_folder(docker, "containers");
+	make_folder(docker, "containers/" ID);
+
+	FILE *file = fopen(path, "w");
+	fputs("{\"Name\": \"/shop-php-1\", \"Config\": {\"Image\": \"shop:1.4\"}}", file);
+	fclose(file);
+
+	struct container *known = containers_get(containers, &(struct cgroup_place){.container_id = ID});
+	struct container *other = containers_get(containers, &(struct cgroup_place){.container_id = NODE_ID});
+	assert_int_equal(containers_judge(containers, known), VERDICT_WATCH);
+	assert_int_equal(containers_judge(containers, other), VERDICT_WATCH);
+	assert_string_equal(known->service->chars, "shop-php-1");
+	assert_string_equal(known->version->chars, "1.4");
+	assert_string_equal(other->service->chars, "ffffffffffff");
+	container_unref(known);
+	container_unref(other);
+	containers_free(containers);
+	nftw(docker, remove_entry, 4, FTW_DEPTH);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_runtimes_cgroups_are_read),
 		cmocka_unit_test(workloads_and_tags_are_cut_from_names),
 		cmocka_unit_test(pods_are_named_with_no_server_and_their_labels_are_bounded),
+		cmocka_unit_test(only_the_chosen_namespaces_are_watched),
+		cmocka_unit_test(a_docker_container_has_its_name_and_tag_or_else_its_id),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

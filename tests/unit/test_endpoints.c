@@ -77,7 +77,7 @@ static void restart(void)
 
 static const char *request(const char *method, const char *uri, bool cut, int status)
 {
-	struct request_line line = {method, strlen(method), uri, strlen(uri), cut};
+	struct request_line line = {method, strlen(method), uri, strlen(uri), cut, NULL};
 
 	forget_last();
 	endpoint_namer_name(fixture.namer, fixture.service, &line, status, &fixture.last);
@@ -252,7 +252,7 @@ static void test_methods_and_statuses(void **state)
 
 static bool ignores(const char *uri)
 {
-	struct request_line line = {"GET", 3, uri, strlen(uri), false};
+	struct request_line line = {"GET", 3, uri, strlen(uri), false, NULL};
 
 	return endpoint_namer_ignores(fixture.namer, &line);
 }
