@@ -4,13 +4,13 @@
 #include <linux/capability.h>
 #include <stdarg.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <sys/utsname.h>
 
 #include "collector/attach/breakpoints.h"
 #include "collector/attach/uprobes.h"
 #include "collector/kernel/cpus.h"
 #include "collector/kernel/kernel_layout.h"
+#include "collector/own_process.h"
 #include "common/memory.h"
 
 #define VERIFIER_INSTRUCTIONS_MAX 1000000
@@ -42,12 +42,9 @@ static bool check_privileges(const struct checks *checks)
 		{CAP_SYS_ADMIN, "CAP_SYS_ADMIN"},
 		{CAP_SYS_PTRACE, "CAP_SYS_PTRACE"},
 	};
-	struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-	struct __user_cap_data_struct held[_LINUX_CAPABILITY_U32S_3] = {0};
 
-	syscall(SYS_capget, &header, held);
 	for (size_t i = 0; i < ARRAY_LENGTH(needed); i++) {
-		if (!(held[CAP_TO_INDEX(needed[i].number)].effective & CAP_TO_MASK(needed[i].number))) {
+		if (!own_process_has_capability(needed[i].number)) {
 			say(checks, "privileges", CHECK_FAILED,
 			    "%s is missing: run as root (with sudo, or in a privileged container)",
 			    needed[i].name);

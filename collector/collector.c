@@ -1,6 +1,7 @@
 #include "collector/collector.h"
 
 #include <errno.h>
+#include <linux/capability.h>
 #include <malloc.h>
 #include <sys/param.h>
 #include <sys/signalfd.h>
@@ -110,6 +111,9 @@ static int set_up(struct collector *collector)
 		collector->signal_fd < 0 ? collector->signal_fd : layouts_add_folder(config->layouts_folder);
 	if (!error)
 		error = programs_load(sampling, &collector->programs);
+	if (!error && !own_process_has_capability(CAP_SYS_PTRACE))
+		error = log_failure(
+			-EPERM, "not permitted to read other processes: run as root, with CAP_SYS_PTRACE");
 	if (!error)
 		error = cpus_open(programs_fds(collector->programs), config->hz, &collector->cpus);
 	if (!error)

@@ -1,11 +1,14 @@
 #include "collector/own_process.h"
 
 #include <errno.h>
+#include <linux/capability.h>
 #include <malloc.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "common/log.h"
 
@@ -43,4 +46,13 @@ int own_process_catch_signals(void)
 
 	int fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
 	return fd < 0 ? log_failure(-errno, "cannot catch signals (%s)", strerror(errno)) : fd;
+}
+
+bool own_process_has_capability(int capability)
+{
+	struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+	struct __user_cap_data_struct held[_LINUX_CAPABILITY_U32S_3] = {0};
+
+	syscall(SYS_capget, &header, held);
+	return held[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
 }

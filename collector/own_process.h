@@ -1,6 +1,8 @@
 /* Settings of the collector's own process. */
 #pragma once
 
+#include <stdbool.h>
+
 /* Sets its limits and its allocator. */
 void own_process_fit(void);
 
@@ -9,3 +11,5 @@ void own_process_fit(void);
  * any thread starts, so that all of them leave these signals to it.
  */
 int own_process_catch_signals(void);
+
+bool own_process_has_capability(int capability);

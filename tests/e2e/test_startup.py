@@ -52,6 +52,10 @@ def test_without_privileges(refused):
     assert re.search("sudo|as root", refused(wrapper=AS_NOBODY))
 
 
+def test_as_root_without_the_right_to_read_other_processes(refused):
+    assert "CAP_SYS_PTRACE" in refused(wrapper=["setpriv", "--bounding-set=-sys_ptrace"])
+
+
 def test_as_root_without_capabilities(refused):
     assert re.search("CAP_|sudo|as root", refused(wrapper=["setpriv", "--bounding-set=-all"]))
 
