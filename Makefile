@@ -3,6 +3,8 @@
 VERSION := 0.1.0
 BUILD ?= build
 PREFIX ?= /usr/local
+# Downloads and builds that tests need. They outlive `make clean` if this names a folder outside the build.
+PHPAPM_CACHE ?= $(BUILD)/cache
 
 CFLAGS ?= -O2 -g
 LIBRARIES := libbpf libelf libdw capstone sqlite3 libmicrohttpd jansson libxxhash

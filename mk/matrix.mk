@@ -1,8 +1,5 @@
 # `make test-matrix`: the conformance test on each build of PHP and each kernel. docs/support.md has the rows.
 
-# Downloads and builds that tests need. They outlive `make clean` if this names a folder outside the build.
-PHPAPM_CACHE ?= $(BUILD)/cache
-
 BEDS := tests/matrix/beds
 MATRIX_BEDS := php-linked php-musl php-zts debian-7.4 debian-8.4 debian-apache debian-arm64 \
 	conda-8.0 conda-8.1 conda-8.5 npm-8.3 npm-8.5
