@@ -148,6 +148,16 @@ export async function keyboard({ page }) {
   await keys.press('2');
   await page.getByRole('heading', { name: 'Queries' }).waitFor();
 
+  // The same with no frame in between, as on a busy machine.
+  await keys.press('1');
+  await settled(page);
+  await keys.press('?');
+  await page.getByRole('dialog', { name: 'Keys' }).evaluate((/** @type {HTMLDialogElement} */ dialog) => {
+    dialog.close();
+    dialog.querySelector('button')?.dispatchEvent(new KeyboardEvent('keydown', { key: '2', bubbles: true }));
+  });
+  await page.getByRole('heading', { name: 'Queries' }).waitFor();
+
   await keys.press('j');
   await keys.press('Enter');
   await page.locator('.detail code.block').waitFor();

@@ -49,7 +49,8 @@ export function showKeys() {
 
 export function followKeys() {
   addEventListener('keydown', (event) => {
-    const isTyping = event.target instanceof Element && event.target.closest('input, select, dialog');
+    // A dialog that has just been closed keeps the focus until the next frame.
+    const isTyping = event.target instanceof Element && event.target.closest('input, select, dialog[open]');
     // Many layouts type brackets with AltGr, which is reported as Alt.
     const isAltGr = event.altKey && '[]'.includes(event.key);
     const isCommand = event.metaKey || ((event.ctrlKey || event.altKey) && !isAltGr);
