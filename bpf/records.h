@@ -412,6 +412,7 @@ struct settings {
 	struct kernel_layout kernel;
 	__u32 native_processes;
 	__u32 native_frames; /* below PHP's */
+	__u32 no_memo;       /* to measure what it saves: every stack and function is defined at each use */
 };
 
 /*

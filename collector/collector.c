@@ -14,9 +14,10 @@
 #include "common/memory.h"
 #include "offsets/layouts.h"
 
-/* With the time that a write takes, a request is in the store within a second of its end. */
-#define FLUSH_NS (500 * NS_PER_MS)
-#define FLUSHES_PER_SECOND 2
+/* A request is to be in the store within 2 s of its end. This leaves a second for the write. */
+#define FLUSH_NS NS_PER_S
+/* A dying worker's last record may follow the news of its exit by a moment. */
+#define LAST_RECORD_NS (500 * NS_PER_MS)
 /* How soon a slow request is noticed. */
 #define TEND_NS (100 * NS_PER_MS)
 /* Enough for a full ring. Under load it is never empty. */
@@ -40,7 +41,7 @@ struct collector {
 	int signal_fd;
 	int64_t started_ns;
 	int64_t drained_ns; /* all records from before this have been read */
-	int64_t flushes;
+	int64_t wakeups;
 };
 
 static void collector_clear(struct collector *collector)
@@ -161,7 +162,6 @@ static bool drain(struct collector *collector)
 	if (programs_read_ring(collector->programs, assembler_take, collector->assembler) == -EAGAIN)
 		return false;
 	collector->drained_ns = now_ns;
-	programs_count_losses(collector->programs, &collector->losses);
 	return true;
 }
 
@@ -189,8 +189,7 @@ static void each_second(struct collector *collector)
 
 	if (cpus_refresh(collector->cpus))
 		targets_scan(collector->targets);
-	/* A dying worker's last record may follow the news of its exit by a moment. */
-	targets_tidy(collector->targets, collector->drained_ns - FLUSH_NS);
+	targets_tidy(collector->targets, collector->drained_ns - LAST_RECORD_NS);
 	assembler_tidy(collector->assembler);
 	if (collector->natives)
 		natives_tend(collector->natives);
@@ -203,8 +202,7 @@ static void each_second(struct collector *collector)
 
 static void flush(struct collector *collector)
 {
-	if (++collector->flushes % FLUSHES_PER_SECOND == 0)
-		each_second(collector);
+	each_second(collector);
 	assembler_flush_scripts(collector->assembler, collector->drained_ns, false);
 	store_losses(collector);
 	metrics_count(collector->metrics, writer_batch(collector->writer));
@@ -223,9 +221,18 @@ static int64_t tend_traces(struct collector *collector)
 
 static void serve_link(struct collector *collector)
 {
-	struct answer_sources sources = {collector->targets, collector->assembler, &collector->losses,
-	                                 collector->tracer,  collector->metrics,   collector->started_ns};
+	struct answer_sources sources = {
+		.targets = collector->targets,
+		.assembler = collector->assembler,
+		.losses = &collector->losses,
+		.tracer = collector->tracer,
+		.metrics = collector->metrics,
+		.started_ns = collector->started_ns,
+		.ring_bytes = programs_ring_bytes(collector->programs),
+		.wakeups = collector->wakeups,
+	};
 
+	programs_count_losses(collector->programs, &collector->losses);
 	if (link_end_serve(collector->link, &sources) < 0) {
 		log_warning("the HTTP process has ended; collecting goes on, and another will be started");
 		link_end_free(TAKE(collector->link));
@@ -269,10 +276,11 @@ static void run(struct collector *collector)
 		}
 
 		int64_t due_ns = MIN(targets_due_ns(collector->targets), MIN(flush_ns, MIN(tend_ns, end_ns)));
-		int64_t wait_ns = due_ns - clock_monotonic_ns();
+		int64_t wait_ns = drained ? MAX(due_ns - clock_monotonic_ns(), 0) : 0;
 		sources[LINK] = collector->link ? link_end_poll(collector->link) : (struct pollfd){.fd = -1};
-		ppoll(sources, SOURCE_COUNT,
-		      &(struct timespec){.tv_nsec = drained && wait_ns > 0 ? wait_ns : 0}, NULL);
+		ppoll(sources, SOURCE_COUNT, &(struct timespec){wait_ns / NS_PER_S, wait_ns % NS_PER_S},
+		      NULL);
+		collector->wakeups += wait_ns > 0;
 	}
 }
 

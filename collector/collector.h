@@ -14,7 +14,7 @@ struct collector_hooks {
 	int (*start_server)(void *context);
 	/* What was running at the start is attached. */
 	void (*started)(void *context);
-	/* In place of the database. Called twice a second, and at the end with what is still in flight. */
+	/* In place of the database. Called each second, and at the end with what is still in flight. */
 	void (*take_batch)(void *context, const struct batch *batch);
 	/* Called for each target, once a second. */
 	void (*take_target)(void *context, const struct target *target);

@@ -881,6 +881,8 @@ components:
           required: [state]
           properties:
             state: {enum: [running, stalled, absent]}
+            ring_bytes: {type: integer, description: Read from the kernel since the start.}
+            reader_wakeups: {type: integer, description: How often the thread that reads them has woken.}
         server: {$ref: "#/components/schemas/Cost"}
         store:
           type: object

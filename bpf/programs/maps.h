@@ -188,7 +188,7 @@ READER_INLINE bool is_defined(__u64 id)
 	const struct defined_set *set = defined_set_of(id);
 	__u64 entry = id ^ shared.epoch;
 
-	return set && (set->ids[0] == entry || set->ids[1] == entry);
+	return !settings.no_memo && set && (set->ids[0] == entry || set->ids[1] == entry);
 }
 
 READER_INLINE void set_defined(__u64 id)

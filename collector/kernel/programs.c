@@ -4,6 +4,7 @@
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 #include "apm.skel.h"
@@ -27,11 +28,12 @@ struct programs {
 	struct apm *object;
 	struct ring_buffer *ring;
 	struct program_fds fds;
-	struct shared counted;
+	struct losses counted;
 
 	record_fn *take;
 	void *context;
 	int records_left;
+	int64_t ring_bytes;
 };
 
 static void programs_freep(struct programs **programs)
@@ -54,6 +56,7 @@ static void fill_settings(struct settings *settings)
 		settings->namespace_inode = namespace.st_ino;
 	}
 	settings->kernel = kernel_layout_find();
+	settings->no_memo = getenv("PHPAPM_DEBUG_NO_MEMO") != NULL;
 }
 
 static int fill_layouts(struct apm *object)
@@ -72,6 +75,7 @@ static int on_record(void *context, void *record, size_t size)
 {
 	struct programs *programs = context;
 
+	programs->ring_bytes += (int64_t)roundup(size + BPF_RINGBUF_HDR_SZ, sizeof(uint64_t));
 	programs->take(programs->context, record, size);
 	return --programs->records_left > 0 ? 0 : -EAGAIN;
 }
@@ -227,12 +231,15 @@ volatile struct shared *programs_shared(const struct programs *programs)
 
 void programs_count_losses(struct programs *programs, struct losses *losses)
 {
-	struct shared now = *programs_shared(programs);
+	const volatile struct shared *shared = programs_shared(programs);
+	struct losses now = {0};
 
-	losses->counts[LOSS_ring_full] += now.ring_full - programs->counted.ring_full;
-	losses->counts[LOSS_request_lost] += now.request_lost - programs->counted.request_lost;
-	losses->counts[LOSS_threads_full] += now.threads_full - programs->counted.threads_full;
-	losses->counts[LOSS_walker_busy] += now.walker_busy - programs->counted.walker_busy;
+	now.counts[LOSS_ring_full] = (int64_t)shared->ring_full;
+	now.counts[LOSS_request_lost] = (int64_t)shared->request_lost;
+	now.counts[LOSS_threads_full] = (int64_t)shared->threads_full;
+	now.counts[LOSS_walker_busy] = (int64_t)shared->walker_busy;
+	for (int loss = 0; loss < LOSS_COUNT; loss++)
+		losses->counts[loss] += now.counts[loss] - programs->counted.counts[loss];
 	programs->counted = now;
 }
 
@@ -295,6 +302,11 @@ void programs_remove_native(struct programs *programs, pid_t pid)
 int programs_ring_fd(const struct programs *programs)
 {
 	return ring_buffer__epoll_fd(programs->ring);
+}
+
+int64_t programs_ring_bytes(const struct programs *programs)
+{
+	return programs->ring_bytes;
 }
 
 int programs_read_ring(struct programs *programs, record_fn *take, void *context)

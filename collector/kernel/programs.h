@@ -65,5 +65,7 @@ typedef void record_fn(void *context, const void *record, size_t size);
 
 /* Readable when the kernel asks for the ring to be read. */
 int programs_ring_fd(const struct programs *programs);
+/* How much has been read from it. */
+int64_t programs_ring_bytes(const struct programs *programs);
 /* Returns after a bounded number of records; -EAGAIN says that there are more. */
 int programs_read_ring(struct programs *programs, record_fn *take, void *context);

@@ -71,10 +71,12 @@ static json_t *answer_status(const struct answer_sources *sources)
 	for (int loss = 0; loss < LOSS_COUNT; loss++)
 		json_object_set_new(losses, loss_name(loss), json_integer(sources->losses->counts[loss]));
 	process_stat_read(getpid(), &stat);
-	return json_pack("{s:i, s:I, s:I, s:o, s:o}", "pid", getpid(), "uptime_s",
+	return json_pack("{s:i, s:I, s:I, s:o, s:I, s:I, s:o}", "pid", getpid(), "uptime_s",
 	                 (json_int_t)((clock_monotonic_ns() - sources->started_ns) / NS_PER_S), "cpu_us",
 	                 (json_int_t)(clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) / NS_PER_US), "memory_bytes",
-	                 integer_from(stat.resident_pages * getpagesize(), 1), "losses", losses);
+	                 integer_from(stat.resident_pages * getpagesize(), 1), "ring_bytes",
+	                 (json_int_t)sources->ring_bytes, "reader_wakeups", (json_int_t)sources->wakeups,
+	                 "losses", losses);
 }
 
 struct live_list {

@@ -13,6 +13,8 @@ struct answer_sources {
 	struct tracer *tracer;
 	const struct metrics *metrics;
 	int64_t started_ns;
+	int64_t ring_bytes;
+	int64_t wakeups;
 };
 
 /* JSON's null for a question that does not exist. */
