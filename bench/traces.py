@@ -1,30 +1,26 @@
 """Measures what deep traces cost a call-dense endpoint, beside the usual way of a uprobe on every call."""
 
 import argparse
-import contextlib
 import json
-import math
 import os
-import random
 import signal
-import socket
 import statistics
 import sys
-import time
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from .demo import seconds
+from .estimates import percentile, ratio
 from .stack import Api, Collector, MariaDB, Site, Stack, StackError, exit_on_signals, start_shop
 from .stack.client import fetch
 from .stack.fpm import PHP_FPM
 from .stack.service import Service
+from .tables import print_table
+from .turns import Turn, all_latencies, interleave, load
 
-REQUEST = b"GET /products/7/recommendations HTTP/1.0\r\nHost: shop\r\n\r\n"
+REQUEST = "GET /products/7/recommendations"
 WORKERS = 2
-CLIENTS = 2
 TURN_S = 0.5
 # The baselines are so slow that few turns tell them.
 BASELINE_EVERY_ROUNDS = 8
@@ -57,30 +53,8 @@ class Variant:
     name: str
     site: Site
     triggers: dict[str, int] | None  # None for a pool that phpapm does not watch
-    rates: dict[int, float] = field(default_factory=dict)  # By round.
-    latencies_s: list[float] = field(default_factory=list)
+    turns: dict[int, Turn] = field(default_factory=dict)  # By round.
     traces: list[dict[str, Any]] = field(default_factory=list)
-
-
-def send_until(port: int, end: float) -> list[float]:
-    latencies = []
-    while (began := time.monotonic()) < end:
-        with socket.create_connection(("127.0.0.1", port)) as connection:
-            connection.sendall(REQUEST)
-            with connection.makefile("rb") as stream:
-                answer = stream.read()
-        if not answer.startswith(b"HTTP/1.1 200"):
-            raise StackError(f"the shop answered {answer[:200]!r}")
-        latencies.append(time.monotonic() - began)
-    return latencies
-
-
-def load(site: Site) -> tuple[float, list[float]]:
-    """Requests a second, and their latencies."""
-    end = time.monotonic() + TURN_S
-    with ThreadPoolExecutor(CLIENTS) as clients:
-        results = list(clients.map(send_until, [site.nginx.port] * CLIENTS, [end] * CLIENTS))
-    return sum(len(own) / sum(own) for own in results), [latency for own in results for latency in own]
 
 
 def set_triggers(api: Api, triggers: dict[str, int]) -> None:
@@ -110,44 +84,33 @@ def make_variants(stack: Stack) -> tuple[list[Variant], Api]:
     return variants, api
 
 
-def run_rounds(variants: list[Variant], api: Api, duration_s: float) -> dict[str, list[tuple[float, float]]]:
-    """Returns when each variant had its turns."""
-    turns: dict[str, list[tuple[float, float]]] = {variant.name: [] for variant in variants}
-    end = time.monotonic() + duration_s
+def run_rounds(variants: list[Variant], api: Api, duration_s: float) -> None:
     for variant in variants:
-        load(variant.site)
-    for number in range(sys.maxsize):
-        for variant in random.sample(variants, len(variants)):
-            if variant.triggers is None and number % BASELINE_EVERY_ROUNDS:
-                continue
+        load(variant.site, REQUEST, TURN_S)
+    for number, variant in interleave(variants, duration_s):
+        if variant.triggers is not None or number % BASELINE_EVERY_ROUNDS == 0:
             set_triggers(api, variant.triggers or {})
-            began = time.time()
-            variant.rates[number], latencies = load(variant.site)
-            variant.latencies_s += latencies
-            turns[variant.name].append((began, time.time()))
-        if time.monotonic() > end and number > 0:
-            break
-    return turns
+            variant.turns[number] = load(variant.site, REQUEST, TURN_S)
 
 
-def collect_traces(variant: Variant, api: Api, turns: list[tuple[float, float]]) -> None:
-    for began, ended in turns:
-        requests = api.rows("requests", from_=f"{began:.6f}", to=f"{ended:.6f}")
+def collect_traces(variant: Variant, api: Api) -> None:
+    for turn in variant.turns.values():
+        requests = api.rows("requests", from_=f"{turn.began:.6f}", to=f"{turn.ended:.6f}")
         variant.traces += [request["trace"] for request in requests if request["trace"]]
 
 
-def describe(variant: Variant, untraced: Variant) -> str:
-    # Each turn is compared with the untraced one of its own round.
-    ratios = [math.log(rate / untraced.rates[number]) for number, rate in variant.rates.items()]
-    ratio = math.exp(statistics.mean(ratios))
-    margin = ratio * 2 * statistics.stdev(ratios) / math.sqrt(len(ratios)) if len(ratios) > 1 else math.nan
-    p99_ms = statistics.quantiles(variant.latencies_s, n=100)[98] * 1e3
+def describe(variant: Variant, untraced: Variant) -> list[str]:
+    latencies_s = all_latencies(variant.turns)
     events = sum((trace["hits"] or 0) + trace["samples"] for trace in variant.traces)
-    per_request = f"{events / len(variant.latencies_s):.1f}" if variant.triggers is not None else "-"
-    return (
-        f"{variant.name:<26}{statistics.mean(variant.rates.values()):>8.1f}{ratio:>9.1%} ±{margin:<6.1%}"
-        f"{p99_ms:>8.2f}{len(variant.latencies_s):>10}{len(variant.traces):>8}{per_request:>14}"
-    )
+    return [
+        variant.name,
+        f"{statistics.mean(turn.rate for turn in variant.turns.values()):.1f}",
+        ratio(variant.turns, untraced.turns, lambda turn: turn.rate).as_percent(),
+        f"{percentile(latencies_s, 99) * 1e3:.2f}",
+        f"{len(latencies_s)}",
+        f"{len(variant.traces)}",
+        f"{events / len(latencies_s):.1f}" if variant.triggers is not None else "-",
+    ]
 
 
 def main() -> None:
@@ -157,23 +120,24 @@ def main() -> None:
     if os.geteuid() != 0:
         sys.exit("The benchmark loads BPF programs, which needs root: run `sudo make bench-traces`.")
     exit_on_signals()
-    with contextlib.ExitStack() as cleanup:
-        try:
-            variants, api = make_variants(cleanup.enter_context(Stack()))
-            turns = run_rounds(variants, api, arguments.duration)
+    try:
+        with Stack() as stack:
+            variants, api = make_variants(stack)
+            run_rounds(variants, api, arguments.duration)
             watched = [variant for variant in variants if variant.triggers is not None]
-            api.wait_for_requests(sum(len(variant.latencies_s) for variant in watched), from_="-1d")
+            api.wait_for_requests(sum(len(all_latencies(variant.turns)) for variant in watched), from_="-1d")
             for variant in watched:
-                collect_traces(variant, api, turns[variant.name])
-        except StackError as error:
-            sys.exit(f"The benchmark failed: {error}")
+                collect_traces(variant, api)
+            losses = api.losses()
+    except StackError as error:
+        sys.exit(f"The benchmark failed: {error}")
 
-        print(f"{'':<26}{'req/s':>8}{'of untraced':>17}{'p99 ms':>8}{'requests':>10}{'traced':>8}"
-              f"{'hits/request':>14}")
-        for variant in variants:
-            print(describe(variant, variants[0]))
-        print("± is twice the standard error. Hits include a timeline's samples.")
-        print(f"Losses: {api.losses() or 'none'}")
+    print_table(
+        ["Tracing", "Requests a second", "Of untraced", "p99, ms", "Requests", "Traced", "Hits a request"],
+        [describe(variant, variants[0]) for variant in variants],
+    )
+    print("± is a 95% confidence interval. Hits include a timeline's samples.")
+    print(f"Losses: {losses or 'none'}")
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 import os
 import re
 from pathlib import Path
-from typing import Sequence
+from typing import Mapping, Sequence
 
 from .api import Api
 from .client import fetch
@@ -18,8 +18,16 @@ SERVING = re.compile(r"serving on http://127\.0\.0\.1:(\d+)/")
 class Collector(Service):
     api: Api
 
-    def __init__(self, folder: Path, pids: Sequence[int], flags: Sequence[str] = (), port: int = 0) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        pids: Sequence[int],
+        flags: Sequence[str] = (),
+        port: int = 0,
+        environment: Mapping[str, str] = {},
+    ) -> None:
         super().__init__(folder)
+        self._environment = environment
         self.database = folder / "apm.db"
         self._flags = ["--db", str(self.database), "--listen", f"127.0.0.1:{port}", *flags]
         for pid in pids:
@@ -28,7 +36,7 @@ class Collector(Service):
     def start(self) -> None:
         """Can be called again after stop(), and then goes on with the same database."""
         earlier = len(self.log)
-        self.spawn([PHPAPM, "run", *self._flags])
+        self.spawn([PHPAPM, "run", *self._flags], self._environment)
         serving = self.wait_for(lambda: SERVING.search(self.log, earlier), "phpapm to serve")
         self.api = Api(int(serving[1]))
         self.wait_for(lambda: fetch(self.api.port, "/readyz").status == 200, "phpapm to attach")

@@ -56,7 +56,8 @@ class Fpm(Service):
         self._pid_path = folder / "pid"
         self._daemonize = daemonize
         self._command = command
-        self._environment = environment
+        self.environment = environment
+        self.extra_extensions = extra_extensions
         self._write_pool(pool)
         self._write_ini(ini, [*EXTENSIONS, *extra_extensions])
 
@@ -82,7 +83,7 @@ class Fpm(Service):
     def start(self) -> None:
         self.spawn(
             [*self._command, "-c", self.folder / "php.ini", "--fpm-config", self.folder / "php-fpm.conf"],
-            {"PHP_INI_SCAN_DIR": "", **self._environment},
+            {"PHP_INI_SCAN_DIR": "", **self.environment},
         )
         self.wait_for(self._times_started, "php-fpm to start")
 

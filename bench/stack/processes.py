@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import time
 from pathlib import Path
 
 
@@ -38,6 +39,18 @@ def cpu_s(pid: int) -> float:
         with contextlib.suppress(FileNotFoundError, ProcessLookupError):
             total_ns += int(path.read_text().split()[0])
     return total_ns / 1e9
+
+
+def process_cpu_ns(pid: int) -> int:
+    """CPU time of all the process's threads, those that have ended too."""
+    # The id that clock_getcpuclockid() gives.
+    return time.clock_gettime_ns(~pid << 3 | 2)
+
+
+def context_switches(pid: int) -> int:
+    """How often the main thread has left a CPU."""
+    status = _status(pid)
+    return int(status["voluntary_ctxt_switches"]) + int(status["nonvoluntary_ctxt_switches"])
 
 
 def stolen_us() -> float:

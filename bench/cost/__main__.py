@@ -1,0 +1,70 @@
+"""Measures what phpapm costs live PHP. It fails if a run is invalid, and not if a target is missed."""
+
+import argparse
+import os
+import platform
+import re
+import shutil
+import sys
+from pathlib import Path
+from typing import Callable
+
+from ..demo import seconds
+from ..stack import StackError, exit_on_signals
+from . import wordpress
+from .options import Options
+from .targets import Result, print_results
+
+PARTS: dict[str, Callable[[Options], list[Result]]] = {
+    "wordpress": wordpress.total_cost,
+    "memo": wordpress.memoization,
+    "pool": wordpress.large_pool,
+    "linked": wordpress.linked_mysqlnd,
+}
+
+
+def part_names(text: str) -> list[str]:
+    names = text.replace(",", " ").split()
+    if not names or not set(names) <= set(PARTS):
+        raise argparse.ArgumentTypeError(f"choose from {', '.join(PARTS)}")
+    return names
+
+
+def program(text: str) -> Path:
+    if not (found := shutil.which(text)):
+        raise argparse.ArgumentTypeError(f"{text} is not a program")
+    return Path(found).resolve()
+
+
+def describe_machine() -> str:
+    model = re.findall(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)[0]
+    return f"{os.cpu_count()} CPUs ({model}), Linux {platform.release()}, load {os.getloadavg()[0]:.1f}."
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="make bench", description=__doc__)
+    parser.add_argument("--parts", type=part_names, default=list(PARTS), help=", ".join(PARTS))
+    parser.add_argument("--duration", type=seconds, default=20, help="seconds; default: %(default)s")
+    parser.add_argument("--phpspy", type=program, help="a phpspy to compare with")
+    arguments = parser.parse_args()
+    if os.geteuid() != 0:
+        sys.exit("The benchmark loads BPF programs, which needs root: run `sudo make bench`.")
+    exit_on_signals()
+
+    print(describe_machine())
+    results = []
+    invalid = []
+    for name in arguments.parts:
+        try:
+            results += PARTS[name](Options(arguments.duration, arguments.phpspy))
+        except (StackError, OSError) as error:
+            print(f"\nThe part {name} is invalid: {error}", file=sys.stderr)
+            invalid.append(name)
+    if results:
+        print_results(results)
+    if invalid:
+        sys.exit(f"Invalid parts: {', '.join(invalid)}")
+
+
+if __name__ == "__main__":
+    main()

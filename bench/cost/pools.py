@@ -1,0 +1,101 @@
+"""Pools that share an application but no probed file, and the collector that watches one."""
+
+import shutil
+from pathlib import Path
+from typing import Mapping, Sequence
+
+from ..stack import PHPAPM, Collector, MariaDB, Site, Stack, StackError, start_site
+from ..stack.fpm import PHP_FPM, Settings
+from ..stack.service import run
+from ..turns import CLIENTS, Turn, load
+from .account import Account
+from .meter import Meter
+from .probes import stepped_share
+
+SCRIPTS = Path(__file__).with_name("php")
+EXTENSIONS = Path("/usr/lib/php/20220829")
+LIBCURL = Path("/usr/lib/x86_64-linux-gnu/libcurl.so.4")
+
+LARGE_POOL = 256
+
+
+def start_scripts(stack: Stack) -> Site:
+    """The scripts of bench/cost/php, with a database."""
+    database = stack.start(MariaDB).create_database("bench")
+    return start_site(stack, stack.copy(SCRIPTS), environment=database.environment)
+
+
+def start_twin(
+    stack: Stack,
+    site: Site,
+    workers: int = CLIENTS,
+    extensions: Sequence[str] = (),
+    ini: Settings = {},
+    linked: Path | None = None,
+) -> Site:
+    """Another pool for the site's files. A probe in a library traps all who map it, so it gets copies."""
+    files = stack.folder("libraries")
+    shutil.copy(LIBCURL, files)
+    if linked:
+        program = Path(shutil.copy(linked / "sbin/php-fpm", files))
+        shutil.copy(linked / "extensions/opcache.so", files)
+    else:
+        program = PHP_FPM
+        shutil.copytree(EXTENSIONS, files, dirs_exist_ok=True)
+    return start_site(
+        stack,
+        site.root,
+        name=site.fpm.name,
+        pool={"pm.max_children": workers},
+        ini={"extension_dir": str(files), **ini},
+        environment={**site.fpm.environment, "LD_LIBRARY_PATH": str(files)},
+        extra_extensions=[*site.fpm.extra_extensions, *extensions],
+        command=[program],
+    )
+
+
+def never_shedding() -> list[str]:
+    return ["--cost-budget", "0"] if "--cost-budget" in run([PHPAPM, "run", "--help"]) else []
+
+
+class Watched:
+    """A pool and its collector. It counts what it sends, since one that dropped work would be cheap too."""
+
+    def __init__(
+        self, stack: Stack, site: Site, flags: Sequence[str] = (), environment: Mapping[str, str] = {}
+    ) -> None:
+        self.site = site
+        self.workers = site.fpm.workers()
+        self.collector = stack.start(Collector, pids=[site.fpm.pid], flags=flags, environment=environment)
+        self.collector.api.wait_for_target(site.fpm.name, state="ok", workers=len(self.workers))
+        self.meter = Meter(self.collector, self.workers)
+        self.sent = 0
+        self._stepped_shares: dict[str, float] = {}
+
+    def load(self, request: str, duration_s: float, clients: int = CLIENTS) -> Turn:
+        turn = load(self.site, request, duration_s, clients)
+        self.sent += len(turn.latencies_s)
+        return turn
+
+    def warm_up(self, request: str, duration_s: float) -> None:
+        """Workers take requests in turn, so each has served one afterwards."""
+
+        def visit_all() -> None:
+            goal = self.sent + len(self.workers)
+            while self.sent < goal:
+                self.load(request, 0.1)
+
+        self._stepped_shares[request] = stepped_share(self.workers[0], visit_all)
+        self.load(request, duration_s)
+
+    def account(self, request: str, duration_s: float, clients: int = CLIENTS) -> Account:
+        return self.meter.measure(
+            lambda: len(self.load(request, duration_s, clients).latencies_s), self._stepped_shares[request]
+        )
+
+    def check(self) -> None:
+        api = self.collector.api
+        api.wait_for_requests(self.sent, from_="-1d")
+        counted = api.endpoint_counts(from_="-1d").total()
+        if counted != self.sent or api.losses():
+            raise StackError(f"phpapm counted {counted} of {self.sent} requests; losses: {api.losses()}")

@@ -1,0 +1,117 @@
+"""Direct accounting on WordPress's front page."""
+
+import functools
+import os
+from dataclasses import dataclass
+from typing import Mapping, Sequence
+
+from ..stack import REPOSITORY, MariaDB, Site, Stack, StackError, start_wordpress
+from ..tables import print_heading, print_table
+from .account import Account
+from .footprint import Footprint, footprint
+from .options import Options
+from .pools import LARGE_POOL, Watched, never_shedding, start_twin
+from .targets import Result, memory_result, share_result
+
+FRONT_PAGE = "GET /"
+USUAL_POOL = 4
+NO_MEMO = {"PHPAPM_DEBUG_NO_MEMO": "1"}
+LINKED = REPOSITORY / os.environ.get("PHPAPM_CACHE", "build/cache") / "php-linked"
+
+
+@dataclass(frozen=True)
+class Run:
+    account: Account
+    memory: Footprint
+
+
+def install(stack: Stack) -> Site:
+    return start_wordpress(stack, stack.start(MariaDB), pool={"pm.max_children": 1})
+
+
+def measure(
+    duration_s: float,
+    workers: int = USUAL_POOL,
+    linked: bool = False,
+    flags: Sequence[str] = (),
+    environment: Mapping[str, str] = {},
+) -> Run:
+    with Stack() as stack:
+        site = start_twin(stack, install(stack), workers, linked=LINKED if linked else None)
+        # A worker's first request is dearer for PHP, which would flatter us.
+        if set(site.get_all(["/"] * workers, 2)) != {200}:
+            raise StackError(f"WordPress does not work:\n{site.fpm.log}")
+        watched = Watched(stack, site, flags, environment)
+        watched.warm_up(FRONT_PAGE, duration_s / 4)
+        run = Run(watched.account(FRONT_PAGE, duration_s), footprint(watched.collector))
+        watched.check()
+        if not watched.collector.api.query_counts() or not watched.collector.api.stacks():
+            raise StackError("phpapm saw no queries, or no stacks")
+        return run
+
+
+@functools.cache
+def with_usual_pool(options: Options) -> Run:
+    return measure(options.duration_s)
+
+
+@functools.cache
+def with_large_pool(options: Options) -> Run:
+    return measure(options.duration_s / 2, LARGE_POOL, flags=never_shedding())
+
+
+def total_cost(options: Options) -> list[Result]:
+    print_heading("WordPress")
+    run = with_usual_pool(options)
+    run.account.print()
+    run.memory.print()
+    return [
+        share_result("Total cost on WordPress", run.account.share, 0.01),
+        memory_result("Memory on WordPress", run.memory, 48),
+    ]
+
+
+def large_pool(options: Options) -> list[Result]:
+    print_heading(f"WordPress with {LARGE_POOL} workers")
+    run = with_large_pool(options)
+    run.account.print()
+    run.memory.print()
+    return [share_result(f"WordPress, {LARGE_POOL} workers", run.account.share, 0.015)]
+
+
+def linked_mysqlnd(options: Options) -> list[Result]:
+    print_heading(f"WordPress with {LARGE_POOL} workers and linked-in mysqlnd")
+    debian = with_large_pool(options).account
+    linked = measure(options.duration_s / 2, LARGE_POOL, linked=True, flags=never_shedding()).account
+    linked.print()
+    # That build is not optimized, and a slow PHP makes any cost look small.
+    each_ns = debian.each_ns() - debian.each_ns("uprobe") + linked.each_ns("uprobe")
+    what = f"WordPress, {LARGE_POOL} workers, linked-in mysqlnd"
+    return [
+        share_result(f"{what}, on its unoptimized build", linked.share, 0.02),
+        share_result(f"{what}, at the speed of Debian's build", each_ns / debian.php_each_ns, 0.02),
+    ]
+
+
+def memoization(options: Options) -> list[Result]:
+    print_heading("Memoized frames and stacks, on WordPress")
+    on = with_usual_pool(options).account
+    off = measure(options.duration_s / 2, flags=never_shedding(), environment=NO_MEMO).account
+
+    def ring_bytes(account: Account) -> float:
+        return account.usage.status["ring_bytes"] / account.usage.requests
+
+    rows = [
+        [
+            name,
+            f"{ring_bytes(account):.0f}",
+            f"{account.kernel_ns / account.usage.requests / 1e3:.0f}",
+            f"{account.each_ns('process') / 1e3:.0f}",
+            f"{account.share:.3%}",
+        ]
+        for name, account in [("On", on), ("Off", off)]
+    ]
+    print_table(["Cache", "Ring bytes a request", "In the kernel, µs", "Processes, µs", "Of PHP's CPU"], rows)
+    saved = 1 - ring_bytes(on) / ring_bytes(off)
+    measured = f"{saved:.1%} fewer bytes, {1 - on.share / off.share:.0%} less CPU"
+    return [Result("Memoized frames and stacks", measured, "90% fewer bytes", saved >= 0.9)]
