@@ -322,6 +322,11 @@ static const char *set_link_fd(struct options *options, char *value)
 	return set_fd(&options->link_fd, value);
 }
 
+static const char *set_no_db(struct options *options, char *value)
+{
+	return set_switch(&options->no_db, value);
+}
+
 const struct flag flags[] = {
 	{"db", "PATH", "/var/lib/phpapm/apm.db", BOTH, false, set_db, "The database"},
 	{"listen", "ADDR:PORT", "127.0.0.1:9974", BOTH, false, set_listen,
@@ -376,6 +381,7 @@ const struct flag flags[] = {
 	{"json", NULL, NULL, COMMAND_DOCTOR, false, set_json, "Print the report as JSON"},
 	{"listen-fd", "FD", NULL, COMMAND_SERVE, false, set_listen_fd, NULL},
 	{"link-fd", "FD", NULL, COMMAND_SERVE, false, set_link_fd, NULL},
+	{"no-db", NULL, NULL, COMMAND_SERVE, false, set_no_db, NULL},
 };
 
 const size_t flag_count = ARRAY_LENGTH(flags);

@@ -34,6 +34,7 @@ struct options {
 	/* `run` passes these descriptors to its `serve`; else they are -1. */
 	int listen_fd;
 	int link_fd;
+	bool no_db; /* and this, while it has no database open */
 	bool json;
 	bool help;
 

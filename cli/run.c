@@ -28,7 +28,7 @@ static void stop_server(struct server_child *child)
 	child->pid = 0;
 }
 
-static int spawn(struct server_child *child, int link_fd)
+static int spawn(struct server_child *child, int link_fd, bool has_database)
 {
 	const struct options *options = child->options;
 	CLEANUP(freep) char *listen_flag = memory_printf("--listen-fd=%d", child->listen_fd);
@@ -39,6 +39,8 @@ static int spawn(struct server_child *child, int link_fd)
 
 	for (size_t i = 0; i < ARRAY_LENGTH(fixed); i++)
 		*ARRAY_APPEND(arguments, count) = fixed[i];
+	if (!has_database)
+		*ARRAY_APPEND(arguments, count) = "--no-db";
 	if (options->token_file) {
 		*ARRAY_APPEND(arguments, count) = "--token-file";
 		*ARRAY_APPEND(arguments, count) = options->token_file;
@@ -62,7 +64,7 @@ static int spawn(struct server_child *child, int link_fd)
 	return -error;
 }
 
-static int start_server(void *context)
+static int start_server(void *context, bool has_database)
 {
 	struct server_child *child = context;
 	int link[2];
@@ -73,7 +75,7 @@ static int start_server(void *context)
 		                   "cannot start the HTTP process (%s): raise the limit on open files",
 		                   strerror(errno));
 
-	int error = spawn(child, link[1]);
+	int error = spawn(child, link[1], has_database);
 	close(link[1]);
 	if (error) {
 		close(link[0]);

@@ -22,7 +22,7 @@ int command_serve(struct options *options)
 		prctl(PR_SET_NAME, "phpapm-http");
 
 	return server_run(&(struct server_config){
-		.db_path = options->collector.db_path,
+		.db_path = options->no_db ? NULL : options->collector.db_path,
 		.listen_fd = listen_fd,
 		.link_fd = options->link_fd,
 		.token = token,

@@ -26,18 +26,17 @@
 struct collector {
 	const struct collector_config *config;
 	struct losses losses;
-	struct losses stored_losses;
 	struct programs *programs;
 	struct cpus *cpus;
 	struct targets *targets;
 	struct natives *natives; /* NULL unless native code is sampled */
 	struct tracer *tracer;   /* NULL without a store */
-	struct store *store;
 	struct writer *writer;
 	struct metrics *metrics;
 	struct endpoint_namer *namer;
 	struct assembler *assembler;
 	struct link_end *link; /* NULL while there is no HTTP process */
+	int served_opening;    /* of the database that it reads: see struct store_health */
 	int signal_fd;
 	int64_t started_ns;
 	int64_t drained_ns; /* all records from before this have been read */
@@ -51,7 +50,6 @@ static void collector_clear(struct collector *collector)
 	endpoint_namer_free(collector->namer);
 	metrics_free(collector->metrics);
 	writer_free(collector->writer);
-	store_free(collector->store);
 	tracer_free(collector->tracer);
 	targets_free(collector->targets);
 	natives_free(collector->natives);
@@ -79,7 +77,10 @@ static int start_server(struct collector *collector)
 	if (!hooks->start_server)
 		return 0;
 
-	int fd = hooks->start_server(hooks->context);
+	link_end_free(TAKE(collector->link));
+	collector->served_opening = writer_health(collector->writer).opening;
+
+	int fd = hooks->start_server(hooks->context, collector->served_opening != 0);
 	if (fd < 0)
 		return fd;
 	collector->link = link_end_new(fd);
@@ -89,14 +90,17 @@ static int start_server(struct collector *collector)
 static int open_store(struct collector *collector)
 {
 	const struct collector_config *config = collector->config;
-	int error = store_open_writer(config->db_path, &config->limits, &collector->store);
+	struct custodian *custodian;
+	int error = custodian_open(config->db_path, &config->limits, &custodian);
 
 	if (error)
 		return error;
 	collector->tracer =
 		tracer_new(&config->tracing, collector->programs, targets_spares(collector->targets));
-	store_each_route(collector->store, restore_route, collector->namer);
-	return writer_start(collector->store, &collector->losses, &collector->writer);
+	if (custodian_store(custodian) &&
+	    store_each_route(custodian_store(custodian), restore_route, collector->namer) < 0)
+		custodian_suspect(custodian);
+	return writer_start(custodian, &collector->losses, &collector->writer);
 }
 
 /* The database comes last, so that no file is made by a start that fails for another reason. */
@@ -169,13 +173,13 @@ static void store_losses(struct collector *collector)
 {
 	programs_count_losses(collector->programs, &collector->losses);
 	for (int loss = 0; loss < LOSS_COUNT; loss++) {
-		int64_t count = collector->losses.counts[loss] - collector->stored_losses.counts[loss];
+		int64_t count = collector->losses.counts[loss] - collector->losses.stored[loss];
 
 		if (count)
 			batch_count_loss(writer_batch(collector->writer), clock_unix_us(), loss_name(loss),
 			                 count);
+		collector->losses.stored[loss] += count;
 	}
-	collector->stored_losses = collector->losses;
 }
 
 static void store_pool(void *writer, struct series *series, const struct pool_reading *reading)
@@ -196,7 +200,8 @@ static void each_second(struct collector *collector)
 	pools_read(collector->targets, collector->assembler, store_pool, collector->writer);
 	if (hooks->take_target)
 		targets_each(collector->targets, hooks->take_target, hooks->context);
-	if (!collector->link)
+	/* Having given up its privileges, the HTTP process cannot open another database. */
+	if (!collector->link || collector->served_opening != writer_health(collector->writer).opening)
 		start_server(collector);
 }
 
@@ -207,8 +212,6 @@ static void flush(struct collector *collector)
 	store_losses(collector);
 	metrics_count(collector->metrics, writer_batch(collector->writer));
 	writer_flush(collector->writer);
-	if (batch_is_empty(writer_batch(collector->writer)))
-		metrics_settle(collector->metrics);
 }
 
 /* Returns when to do so again; INT64_MAX if at any wake-up will do. */
@@ -223,6 +226,7 @@ static void serve_link(struct collector *collector)
 {
 	struct answer_sources sources = {
 		.targets = collector->targets,
+		.writer = collector->writer,
 		.assembler = collector->assembler,
 		.losses = &collector->losses,
 		.tracer = collector->tracer,

@@ -10,8 +10,8 @@
 /* Each may be NULL. */
 struct collector_hooks {
 	void *context;
-	/* Starts the HTTP process, again if it ends. Returns our end of the link, or a logged -errno. */
-	int (*start_server)(void *context);
+	/* Starts the HTTP process in place of the last. Returns our end of the link, or a logged -errno. */
+	int (*start_server)(void *context, bool has_database);
 	/* What was running at the start is attached. */
 	void (*started)(void *context);
 	/* In place of the database. Called each second, and at the end with what is still in flight. */

@@ -1,4 +1,4 @@
-/* The collector's count of what went missing since it started. Only its main thread uses it. */
+/* The collector's count of what went missing since it started. No two threads share one. */
 #pragma once
 
 #include <stdint.h>
@@ -7,6 +7,7 @@
 
 struct losses {
 	int64_t counts[LOSS_COUNT];
+	int64_t stored[LOSS_COUNT]; /* how many of them have been put into a batch */
 };
 
 static inline const char *loss_name(enum loss loss)

@@ -22,6 +22,12 @@ static inline int64_t clock_monotonic_ns(void)
 	return clock_read_ns(CLOCK_MONOTONIC);
 }
 
+/* Goes on while the machine is suspended, and is never stepped. */
+static inline int64_t clock_uptime_ns(void)
+{
+	return clock_read_ns(CLOCK_BOOTTIME);
+}
+
 static inline int64_t clock_unix_us(void)
 {
 	return clock_read_ns(CLOCK_REALTIME) / NS_PER_US;

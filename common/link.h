@@ -7,10 +7,12 @@
  *   ready    {"ready": true}
  *   targets  {"targets": [{pid, service, php_version, sapi, workers, state, reason, request_probes,
  *            request_timing}]}
- *   status   {"pid", "uptime_s", "cpu_us", "memory_bytes", "losses": {cause: count}}, since the start
+ *   status   {"pid", "uptime_s", "cpu_us", "memory_bytes", "losses": {cause: count}}, since the start,
+ *            and "store": {trouble, set_aside, set_aside_bytes}
  *   live     {"requests": [{pid, service, endpoint, path, elapsed_us, state, stack}],
  *             "pools": [{service, busy, idle, queued}]}
  *   pools    {"pools"} alone
+ *   check_store  {}; a read has failed, and the collector is to look for damage
  *
  * These take "details": {...} beside the name. A refusal is {"status": an HTTP status, "error": its words}.
  *

@@ -8,6 +8,8 @@
 
 #define LINE_BYTES_MAX 1024
 
+static _Thread_local bool errors_muted;
+
 __attribute__((format(printf, 2, 0))) static void log_line(const char *level, const char *format,
                                                            va_list arguments)
 {
@@ -42,7 +44,14 @@ void log_error(const char *format, ...)
 {
 	va_list arguments;
 
+	if (errors_muted)
+		return;
 	va_start(arguments, format);
 	log_line("error: ", format, arguments);
 	va_end(arguments);
+}
+
+void log_mute_errors(bool muted)
+{
+	errors_muted = muted;
 }

@@ -4,9 +4,13 @@
  */
 #pragma once
 
+#include <stdbool.h>
+
 void log_info(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void log_warning(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void log_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* For this thread, while it tries again what has failed before. */
+void log_mute_errors(bool muted);
 
 /* Logs an error and yields `error`: return log_failure(-ENOENT, "..."); */
 #define log_failure(error, ...) \

@@ -886,9 +886,12 @@ components:
         server: {$ref: "#/components/schemas/Cost"}
         store:
           type: object
-          required: [disk_bytes, oldest, newest, oldest_request]
+          required: [disk_bytes, oldest, newest, oldest_request, trouble, set_aside, set_aside_bytes]
           properties:
-            disk_bytes: {type: integer, description: The database and its WAL.}
+            disk_bytes: {type: [integer, "null"], description: The database and its WAL.}
+            trouble: {type: [string, "null"], description: Why the collector stores nothing at present.}
+            set_aside: {type: [integer, "null"], description: How many damaged databases lie beside it.}
+            set_aside_bytes: {type: [integer, "null"]}
             oldest: &maybe-time {type: [string, "null"], format: date-time}
             newest: *maybe-time
             oldest_request: *maybe-time

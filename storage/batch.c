@@ -242,3 +242,17 @@ void batch_remember_route(struct batch *batch, struct text *service, struct text
 	route->pattern = text_ref(pattern);
 	batch->size_bytes += sizeof(*route) + text_size(pattern);
 }
+
+void batch_add_rollup(struct batch *batch, const struct batch_rollup *rollup)
+{
+	int64_t unix_us = rollup->key.start_unix_s * US_PER_S;
+	struct measures *measures =
+		&rollup_for(batch, rollup->key.kind, unix_us, rollup->series, &rollup->subject)->measures;
+	const struct histogram *latency = &measures->totals.latency;
+	uint32_t length = latency->length;
+
+	measures_merge(measures, &rollup->measures);
+	batch->size_bytes += (latency->length - length) * sizeof(*latency->buckets);
+	for (const struct batch_stack *entry = rollup->stacks; entry; entry = entry->hh.next)
+		batch_count_stack(batch, unix_us, rollup->series, &entry->weight);
+}

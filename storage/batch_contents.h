@@ -40,3 +40,6 @@ struct batch {
 	size_t route_count;
 	size_t size_bytes;
 };
+
+/* Adds a copy of another batch's rollup. */
+void batch_add_rollup(struct batch *batch, const struct batch_rollup *rollup);

@@ -9,7 +9,10 @@
 	X(frame_fault, "a PHP frame could not be read") \
 	X(walker_busy, "a stack was not read: the kernel's buffers were all in use") \
 	X(probe_shed, "a native function's calls are not timed: there were too many") \
-	X(store_behind, "a batch was dropped: the database could not be written in time")
+	X(detail_dropped, "a request was only counted: the database had no room or time for its detail") \
+	X(rollup_dropped, "a minute of a profile, a query or a pool was dropped: it could not be stored") \
+	X(store_behind, "a request was not counted: the database could not be written for too long") \
+	X(store_damaged, "the database was damaged, and was set aside with all earlier data")
 
 enum loss {
 #define X(name, meaning) LOSS_##name,

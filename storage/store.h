@@ -15,7 +15,9 @@ struct store_limits {
 
 /*
  * For the one writer. Creates or migrates the database; leaves a file that is not ours untouched. Open it
- * before any reader of the same process, and do not carry it across fork().
+ * before any reader of the same process, and do not carry it across fork(). -ENOSPC if the disk is full.
+ *
+ * Here and below, -EUCLEAN means that the database is damaged: free the store, and call store_set_aside().
  */
 int store_open_writer(const char *path, const struct store_limits *limits, struct store **ret);
 void store_free(struct store *store);
@@ -28,8 +30,28 @@ uint64_t store_last_batch(struct store *store);
  * logged here, at most every few minutes.
  */
 int store_add_batch(struct store *store, uint64_t number, const struct batch *batch);
+/* How many requests were only counted since the last call, because their detail found no room. */
+int64_t store_take_details_dropped(struct store *store);
+/* Keeps a step of the wall clock from ageing the data. Call it before each store_maintain(). */
+int store_watch_clock(struct store *store, int64_t now_unix_us, int64_t uptime_ns);
 /* One bounded step of merging minutes into hours, retention and the size cap. Call it after each batch. */
 int store_maintain(struct store *store, int64_t now_unix_us);
 
 int store_each_route(struct store *store,
                      void (*take)(void *context, const char *service, const char *pattern), void *context);
+
+/* Looks for damage. It reads the whole database. */
+int store_check(struct store *store);
+
+/* Each may be as large as the cap, and none is ever deleted. With this many, -EMLINK until one is gone. */
+#define STORE_SET_ASIDE_MAX 5
+
+/* Renames a damaged database, and its WAL, to PATH.damaged-N. */
+int store_set_aside(const char *path);
+
+struct set_aside {
+	int count;
+	int64_t bytes;
+};
+
+struct set_aside store_count_set_aside(const char *path);

@@ -130,8 +130,10 @@ int server_run(const struct server_config *config)
 	/* jansson would otherwise seed itself in whichever threads come first. */
 	json_object_seed(0);
 	server.api.link = link_client_new(config->link_fd, LINK_TIMEOUT_MS);
-	error = reader_pool_open(config->db_path, &server.api.readers);
-	if (!error)
+	error = config->db_path ? reader_pool_open(config->db_path, &server.api.readers) : 0;
+	if (error)
+		api_suspect_store(&server.api);
+	else
 		error = privileges_drop();
 	if (!error)
 		error = guard_new(config, &server.guard);

@@ -4,10 +4,10 @@
 #include <stddef.h>
 
 struct server_config {
-	const char *db_path;
-	int listen_fd;     /* bound and listening */
-	int link_fd;       /* to the collector (common/link.h), or -1 if there is none */
-	const char *token; /* what clients must present, or NULL */
+	const char *db_path; /* NULL while the collector has none open */
+	int listen_fd;       /* bound and listening */
+	int link_fd;         /* to the collector (common/link.h), or -1 if there is none */
+	const char *token;   /* what clients must present, or NULL */
 	/* Names to answer to without a token, besides addresses, localhost and the machine's own name. */
 	const char *const *allowed_hosts;
 	size_t allowed_host_count;

@@ -63,6 +63,18 @@ static json_t *answer_targets(const struct answer_sources *sources)
 	return json_pack("{s:o}", "targets", list);
 }
 
+static json_t *health_json(struct store_health health)
+{
+	return json_pack("{s:s?, s:i, s:I}", "trouble", health.trouble, "set_aside", health.set_aside.count,
+	                 "set_aside_bytes", (json_int_t)health.set_aside.bytes);
+}
+
+static json_t *answer_check_store(const struct answer_sources *sources)
+{
+	writer_suspect_store(sources->writer);
+	return json_object();
+}
+
 static json_t *answer_status(const struct answer_sources *sources)
 {
 	struct process_stat stat = {0};
@@ -71,12 +83,12 @@ static json_t *answer_status(const struct answer_sources *sources)
 	for (int loss = 0; loss < LOSS_COUNT; loss++)
 		json_object_set_new(losses, loss_name(loss), json_integer(sources->losses->counts[loss]));
 	process_stat_read(getpid(), &stat);
-	return json_pack("{s:i, s:I, s:I, s:o, s:I, s:I, s:o}", "pid", getpid(), "uptime_s",
+	return json_pack("{s:i, s:I, s:I, s:o, s:I, s:I, s:o, s:o}", "pid", getpid(), "uptime_s",
 	                 (json_int_t)((clock_monotonic_ns() - sources->started_ns) / NS_PER_S), "cpu_us",
 	                 (json_int_t)(clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) / NS_PER_US), "memory_bytes",
 	                 integer_from(stat.resident_pages * getpagesize(), 1), "ring_bytes",
 	                 (json_int_t)sources->ring_bytes, "reader_wakeups", (json_int_t)sources->wakeups,
-	                 "losses", losses);
+	                 "losses", losses, "store", health_json(writer_health(sources->writer)));
 }
 
 struct live_list {
@@ -143,6 +155,8 @@ json_t *answer_to(const struct answer_sources *sources, const char *question, js
 		return answer_targets(sources);
 	if (strcmp(question, "status") == 0)
 		return answer_status(sources);
+	if (strcmp(question, "check_store") == 0)
+		return answer_check_store(sources);
 	if (strcmp(question, "live") == 0)
 		return answer_live(sources);
 	if (strcmp(question, "pools") == 0)

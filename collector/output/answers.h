@@ -9,6 +9,7 @@
 struct answer_sources {
 	struct targets *targets;
 	struct assembler *assembler;
+	struct writer *writer;
 	const struct losses *losses;
 	struct tracer *tracer;
 	const struct metrics *metrics;

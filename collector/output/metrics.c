@@ -43,8 +43,7 @@ struct row {
 	} key;
 	struct text *service;
 	struct text *name;
-	struct figures settled;
-	struct figures current; /* with the batch that is not complete */
+	struct figures figures;
 	UT_hash_handle hh;
 };
 
@@ -160,7 +159,7 @@ static struct figures *figures_for(struct metrics *metrics, enum row_kind kind, 
 	struct row *row = find_row(metrics, key_of(kind, service_name, name));
 
 	if (row)
-		return &row->current;
+		return &row->figures;
 
 	struct quota *quota = &metrics->quotas[kind];
 	struct service *service = admit_service(quota, service_name);
@@ -172,7 +171,7 @@ static struct figures *figures_for(struct metrics *metrics, enum row_kind kind, 
 	} else if (kind != ROW_SYSTEM) {
 		name = metrics->other;
 	}
-	return &find_or_add_row(metrics, kind, service ? service_name : metrics->other, name)->current;
+	return &find_or_add_row(metrics, kind, service ? service_name : metrics->other, name)->figures;
 }
 
 /* As collector/requests/scripts.c names them. No request's method is one of these. */
@@ -249,20 +248,12 @@ static void add_queries(struct metrics *metrics, const struct batch_rollup *roll
 
 void metrics_count(struct metrics *metrics, const struct batch *batch)
 {
-	for (struct row *row = metrics->rows; row; row = row->hh.next)
-		row->current = row->settled;
 	for (const struct batch_rollup *rollup = batch->rollups; rollup; rollup = rollup->hh.next) {
 		if (rollup->key.kind == ROLLUP_REQUESTS)
 			add_requests(metrics, rollup);
 		else if (rollup->key.kind == ROLLUP_QUERY)
 			add_queries(metrics, rollup);
 	}
-}
-
-void metrics_settle(struct metrics *metrics)
-{
-	for (struct row *row = metrics->rows; row; row = row->hh.next)
-		row->settled = row->current;
 }
 
 static json_t *numbers_json(const int64_t *numbers, size_t count)
@@ -276,7 +267,7 @@ static json_t *numbers_json(const int64_t *numbers, size_t count)
 
 static json_t *row_json(const struct row *row)
 {
-	const struct figures *figures = &row->current;
+	const struct figures *figures = &row->figures;
 	bool is_system = row->key.kind == ROW_SYSTEM;
 
 	return json_pack("{s:s, s:s, s:I, s:I, s:I, s:i, s:o, s:I, s:o, s:I, s:I}", "service",

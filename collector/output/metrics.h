@@ -23,10 +23,8 @@ struct metrics;
 struct metrics *metrics_new(void);
 void metrics_free(struct metrics *metrics);
 
-/* Counts a batch that may go on growing: each call takes the place of the one before. */
+/* Once for each batch, when it is complete. */
 void metrics_count(struct metrics *metrics, const struct batch *batch);
-/* The batch that was counted last is complete, and the next is another. */
-void metrics_settle(struct metrics *metrics);
 
 /* The rows from number `first` on, as common/link.h describes them. Rows never move or go. */
 json_t *metrics_page(const struct metrics *metrics, size_t first);

@@ -3,28 +3,32 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "common/clock.h"
+#include "collector/output/backlog.h"
 #include "common/log.h"
 #include "common/memory.h"
 
+/* Of the batch and the backlog together. Later requests are only counted, as the loss `detail_dropped`. */
 #define DETAIL_BYTES_MAX (8 << 20)
-/* Past this the batch is dropped, and counted as `store_behind`. */
-#define BATCH_BYTES_MAX (16 << 20)
-/* A batch that has failed this often is dropped too, since it may itself be what does not fit. */
-#define ATTEMPTS_MAX 20
+/* Past this the backlog is trimmed, far enough for that to be rare. */
+#define BACKLOG_BYTES_MAX (16 << 20)
+#define TRIMMED_BYTES (12 << 20)
 
 struct writer {
-	struct store *store;
 	struct losses *losses;
 	struct batch *filling;
+	struct batch *backlog; /* or NULL */
+	bool suspects_store;
 	pthread_t thread;
 	void (*take)(void *context, const struct batch *batch); /* if set, there is no store and no thread */
 	void *context;
 
+	/* The thread's while `busy` is set, and the caller's otherwise. */
+	struct custodian *custodian;
+	struct losses thread_losses;
+
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
-	struct batch *handed_over;
-	int attempts;
+	struct store_health health;
 	bool busy;
 	bool ending;
 };
@@ -32,7 +36,6 @@ struct writer {
 static void *write_batches(void *context)
 {
 	struct writer *writer = context;
-	uint64_t number = store_last_batch(writer->store) + 1;
 
 	pthread_mutex_lock(&writer->lock);
 	while (writer->busy || !writer->ending) {
@@ -40,17 +43,10 @@ static void *write_batches(void *context)
 			pthread_cond_wait(&writer->changed, &writer->lock);
 			continue;
 		}
-
-		/* While `busy` is set, the batch is ours. */
 		pthread_mutex_unlock(&writer->lock);
-		if (batch_is_empty(writer->handed_over))
-			batch_free(TAKE(writer->handed_over));
-		if (writer->handed_over && store_add_batch(writer->store, number, writer->handed_over) == 0) {
-			batch_free(TAKE(writer->handed_over));
-			number++;
-		}
-		store_maintain(writer->store, clock_unix_us());
+		custodian_work(writer->custodian, &writer->thread_losses);
 		pthread_mutex_lock(&writer->lock);
+		writer->health = custodian_health(writer->custodian);
 		writer->busy = false;
 		pthread_cond_broadcast(&writer->changed);
 	}
@@ -58,19 +54,22 @@ static void *write_batches(void *context)
 	return NULL;
 }
 
-int writer_start(struct store *store, struct losses *losses, struct writer **ret)
+int writer_start(struct custodian *custodian, struct losses *losses, struct writer **ret)
 {
 	CLEANUP(freep) struct writer *writer = memory_new(sizeof(*writer));
 
-	writer->store = store;
+	writer->custodian = custodian;
+	writer->health = custodian_health(custodian);
 	writer->losses = losses;
 	pthread_mutex_init(&writer->lock, NULL);
 	pthread_cond_init(&writer->changed, NULL);
 
 	int error = pthread_create(&writer->thread, NULL, write_batches, writer);
-	if (error)
+	if (error) {
+		custodian_free(custodian);
 		return log_failure(-error, "cannot start a thread (%s): raise the limit on processes",
 		                   strerror(error));
+	}
 	writer->filling = batch_new();
 	*ret = TAKE(writer);
 	return 0;
@@ -83,6 +82,7 @@ struct writer *writer_new_direct(void (*take)(void *context, const struct batch 
 	writer->take = take;
 	writer->context = context;
 	writer->filling = batch_new();
+	pthread_mutex_init(&writer->lock, NULL);
 	return writer;
 }
 
@@ -93,13 +93,25 @@ struct batch *writer_batch(struct writer *writer)
 
 bool writer_takes_detail(const struct writer *writer)
 {
-	return batch_size_bytes(writer->filling) < DETAIL_BYTES_MAX;
+	size_t backlog_bytes = writer->backlog ? batch_size_bytes(writer->backlog) : 0;
+
+	return batch_size_bytes(writer->filling) + backlog_bytes < DETAIL_BYTES_MAX;
 }
 
-static void drop(struct writer *writer, struct batch **batch)
+static void start_round(struct writer *writer)
 {
-	batch_free(TAKE(*batch));
-	writer->losses->counts[LOSS_store_behind]++;
+	for (int loss = 0; loss < LOSS_COUNT; loss++) {
+		writer->losses->counts[loss] += writer->thread_losses.counts[loss];
+		writer->losses->stored[loss] += writer->thread_losses.stored[loss];
+	}
+	writer->thread_losses = (struct losses){0};
+	if (writer->suspects_store)
+		custodian_suspect(writer->custodian);
+	writer->suspects_store = false;
+	if (!custodian_is_behind(writer->custodian))
+		custodian_give(writer->custodian, TAKE(writer->backlog));
+	writer->busy = true;
+	pthread_cond_broadcast(&writer->changed);
 }
 
 void writer_flush(struct writer *writer)
@@ -111,24 +123,31 @@ void writer_flush(struct writer *writer)
 		return;
 	}
 
+	backlog_add(&writer->backlog, writer->filling);
+	writer->filling = batch_new();
+
 	pthread_mutex_lock(&writer->lock);
-	if (!writer->busy) {
-		if (writer->handed_over && ++writer->attempts == ATTEMPTS_MAX)
-			drop(writer, &writer->handed_over);
-		if (!writer->handed_over) {
-			writer->handed_over = writer->filling;
-			writer->filling = batch_new();
-			writer->attempts = 0;
-		}
-		writer->busy = true;
-		pthread_cond_broadcast(&writer->changed);
-	}
+	if (!writer->busy)
+		start_round(writer);
 	pthread_mutex_unlock(&writer->lock);
 
-	if (batch_size_bytes(writer->filling) > BATCH_BYTES_MAX) {
-		drop(writer, &writer->filling);
-		writer->filling = batch_new();
-	}
+	if (writer->backlog && batch_size_bytes(writer->backlog) > BACKLOG_BYTES_MAX)
+		backlog_trim(&writer->backlog, TRIMMED_BYTES, writer->losses);
+}
+
+struct store_health writer_health(struct writer *writer)
+{
+	pthread_mutex_lock(&writer->lock);
+
+	struct store_health health = writer->health;
+
+	pthread_mutex_unlock(&writer->lock);
+	return health;
+}
+
+void writer_suspect_store(struct writer *writer)
+{
+	writer->suspects_store = true;
 }
 
 static void wait_until_idle(struct writer *writer)
@@ -151,6 +170,13 @@ static void end_thread(struct writer *writer)
 	pthread_cond_broadcast(&writer->changed);
 	pthread_mutex_unlock(&writer->lock);
 	pthread_join(writer->thread, NULL);
+
+	int64_t unstored =
+		custodian_request_count(writer->custodian) + backlog_request_count(writer->backlog);
+	if (unstored)
+		log_warning("%lld requests are lost, since the database could not be written before the end",
+		            (long long)unstored);
+	custodian_free(writer->custodian);
 }
 
 void writer_free(struct writer *writer)
@@ -161,7 +187,7 @@ void writer_free(struct writer *writer)
 		writer_flush(writer);
 	else
 		end_thread(writer);
-	batch_free(writer->handed_over);
+	batch_free(writer->backlog);
 	batch_free(writer->filling);
 	free(writer);
 }

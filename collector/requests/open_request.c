@@ -222,11 +222,13 @@ void open_request_finish(struct open_request *request, const struct end_record *
 	struct writer *writer = assembler->config.writer;
 	traces_finish(request, &end->header, writer_takes_detail(writer));
 
-	bool kept = writer_takes_detail(writer) &&
-	            (keeper_wants(assembler->keeper, detail, end_ns) || detail->trace);
 	batch_count_request(writer_batch(writer), detail);
-	if (!kept)
+	if (!keeper_wants(assembler->keeper, detail, end_ns) && !detail->trace)
 		return;
+	if (!writer_takes_detail(writer)) {
+		assembler->config.losses->counts[LOSS_detail_dropped]++;
+		return;
+	}
 	if (detail->span_count)
 		qsort(detail->spans, detail->span_count, sizeof(*detail->spans), by_start);
 	batch_keep_request(writer_batch(writer), TAKE(request->detail));

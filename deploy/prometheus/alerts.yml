@@ -63,6 +63,13 @@ groups:
         annotations:
           summary: "phpapm on {{ $labels.instance }} keeps losing data: {{ $labels.cause }}"
 
+      - alert: PhpapmNotStoring
+        expr: phpapm_database_writable == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "phpapm on {{ $labels.instance }} cannot write its database; its pages say why"
+
       - alert: PhpapmTargetUnsupported
         expr: phpapm_targets{state="unsupported"} > 0
         for: 15m

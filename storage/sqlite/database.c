@@ -20,12 +20,22 @@ static void fail(struct database *database, int code, const char *message)
 	snprintf(database->message, sizeof(database->message), "%s", message);
 }
 
+static bool is_out_of_space(const struct database *database)
+{
+	int cause = sqlite3_system_errno(database->handle);
+
+	return cause == ENOSPC || cause == EDQUOT;
+}
+
 void database_check(struct database *database, int code)
 {
 	int primary = code & 0xff;
 
 	if (primary == SQLITE_OK || primary == SQLITE_ROW || primary == SQLITE_DONE)
 		return;
+	/* SQLite knows a full disk only when a plain write fails, and a used-up quota never. */
+	if ((primary == SQLITE_IOERR || primary == SQLITE_CANTOPEN) && is_out_of_space(database))
+		primary = code = SQLITE_FULL;
 	fail(database, primary,
 	     primary == SQLITE_ERROR ? sqlite3_errmsg(database->handle) : sqlite3_errstr(code));
 }
@@ -53,6 +63,9 @@ int database_error(const struct database *database)
 		return -EBUSY;
 	case SQLITE_INTERRUPT:
 		return -ETIMEDOUT;
+	case SQLITE_CORRUPT:
+	case SQLITE_NOTADB:
+		return -EUCLEAN;
 	default:
 		return -EIO;
 	}

@@ -26,7 +26,7 @@ void database_close(struct database *database);
 
 /* Forgets the last failure, and starts a transaction. */
 void database_begin(struct database *database, bool writing);
-/* Commits or rolls back. 0, -ENOSPC, -EBUSY, -ETIMEDOUT or -EIO, with the words in `message`. */
+/* Commits or rolls back. 0, -ENOSPC, -EBUSY, -ETIMEDOUT, -EUCLEAN or -EIO, with the words in `message`. */
 int database_end(struct database *database);
 /* The same result, outside a transaction. */
 int database_error(const struct database *database);

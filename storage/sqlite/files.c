@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "common/log.h"
+#include "storage/sqlite/damage.h"
 #include "storage/sqlite/schema.h"
 #include "storage/sqlite/vfs.h"
 
@@ -100,6 +101,17 @@ static int open_writable(const char *path)
 	return fd < 0 ? -errno : fd;
 }
 
+/* The holder before us may have set the file aside after we opened it. */
+static int lock_in_place(int fd, const char *path)
+{
+	struct stat locked;
+	struct stat named;
+
+	if (flock(fd, LOCK_EX | LOCK_NB) < 0 || fstat(fd, &locked) < 0)
+		return -errno;
+	return stat(path, &named) == 0 && named.st_ino == locked.st_ino ? 0 : -EWOULDBLOCK;
+}
+
 int files_claim(const char *path)
 {
 	if (path[0] == '\0')
@@ -115,16 +127,15 @@ int files_claim(const char *path)
 	if (fd < 0)
 		return log_failure(fd, "cannot write the database %s: %s; choose a writable place with --db",
 		                   path, strerror(-fd));
-	if (flock(fd, LOCK_EX | LOCK_NB) < 0) {
-		error = -errno;
-		if (error == -EWOULDBLOCK)
-			return log_failure(-EBUSY,
-			                   "%s is in use by another phpapm; stop that one, or choose another "
-			                   "file with --db",
-			                   path);
+	error = lock_in_place(fd, path);
+	if (error == -EWOULDBLOCK)
+		return log_failure(
+			-EBUSY,
+			"%s is in use by another phpapm; stop that one, or choose another file with --db",
+			path);
+	if (error < 0)
 		return log_failure(error, "cannot lock the database %s: %s; choose a local disk with --db",
 		                   path, strerror(-error));
-	}
 	error = check_companions(path, R_OK | W_OK);
 	return error < 0 ? error : take_fd(&fd);
 }
@@ -192,6 +203,9 @@ int files_inspect(struct database *database, const char *path)
 	struct stat status;
 
 	error = database_end(database);
+	if (error == -EUCLEAN && damage_is_ours(path))
+		return log_failure(error, "the database %s is damaged: %s; `phpapm run` sets it aside", path,
+		                   database->message);
 	/* SQLite takes a file of one byte for an empty database. */
 	if (database->failure == SQLITE_NOTADB || (stat(path, &status) == 0 && status.st_size == 1))
 		return log_failure(
@@ -200,7 +214,7 @@ int files_inspect(struct database *database, const char *path)
 			path);
 	if (error < 0)
 		return log_failure(
-			error,
+			error == -EUCLEAN ? -EINVAL : error,
 			"cannot read the database %s: %s; move it away, or choose another file with --db",
 			path, database->message);
 	/* A writer that was killed while it set the file up leaves nothing in it but the vacuum mode. */

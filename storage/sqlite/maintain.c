@@ -4,8 +4,6 @@
 #include "common/clock.h"
 #include "storage/sqlite/writer.h"
 
-/* Long enough to study an incident by the minute, and short enough that a week's read stays quick. */
-#define MINUTES_KEPT_S (6 * HOUR_S)
 /* Eviction keeps this share of the database free, so that batches seldom have to wait for it. */
 #define RESERVE_SHARE 8
 /* The newest detail may keep this share against old rollups; else a full store would show no request. */
@@ -80,7 +78,7 @@ static bool drop_oldest(struct store *store, enum user user, int64_t ended_by_s)
 
 bool writer_expire(struct store *store, int64_t now_unix_s)
 {
-	int64_t cutoff_s = now_unix_s - store->retention_s;
+	int64_t cutoff_s = now_unix_s - store->ageing.lag_s[AGEING_EXPIRY] - store->retention_s;
 
 	if (cutoff_s <= 0)
 		return false;
@@ -129,7 +127,8 @@ static int64_t merge_one_minute(struct store *store, enum rollup_kind kind, int6
 
 bool writer_merge_minutes(struct store *store, int64_t now_unix_s)
 {
-	int64_t before_s = period_start(now_unix_s - MINUTES_KEPT_S, HOUR_S);
+	int64_t before_s =
+		period_start(now_unix_s - store->ageing.lag_s[AGEING_MERGING] - MINUTES_KEPT_S, HOUR_S);
 	enum rollup_kind kind = 0;
 	int64_t rows = 0;
 	int64_t bytes = 0;

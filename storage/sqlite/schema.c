@@ -54,6 +54,13 @@ static const char *const migrations[] = {
 	"CREATE INDEX requests_by_failure ON requests (failure, end_us) WHERE failure != 0;"
 	"CREATE INDEX requests_by_trace ON requests (trace_id, end_us) WHERE trace_id IS NOT NULL;"
 
+	/* Explained in ageing.h. */
+	"CREATE TABLE clocks ("
+	" use INTEGER PRIMARY KEY,"
+	" unix_s INTEGER NOT NULL,"
+	" doubted_s INTEGER NOT NULL,"
+	" doubted_since_unix_s INTEGER NOT NULL);"
+
 	"CREATE TABLE routes ("
 	" number INTEGER PRIMARY KEY,"
 	" service TEXT NOT NULL,"

@@ -5,6 +5,7 @@
 #include "common/clock.h"
 #include "common/log.h"
 #include "storage/batch_contents.h"
+#include "storage/sqlite/damage.h"
 #include "storage/sqlite/files.h"
 #include "storage/sqlite/schema.h"
 #include "storage/sqlite/writer.h"
@@ -183,6 +184,7 @@ int store_open_writer(const char *path, const struct store_limits *limits, struc
 
 	if (error < 0)
 		return error;
+	damage_mark_as_ours(store->lock_fd);
 	error = set_up(store);
 	if (error == 0)
 		shrink_to_cap(store);
@@ -199,8 +201,10 @@ void store_free(struct store *store)
 {
 	if (!store)
 		return;
-	/* Then the main file alone is a whole copy. */
-	if (store->database.handle)
+	/* Then the main file alone is a whole copy. A damaged one is left as it was found. */
+	if (store->database.handle && database_error(&store->database) == -EUCLEAN)
+		sqlite3_db_config(store->database.handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+	else if (store->database.handle)
 		checkpoint(store, SQLITE_CHECKPOINT_TRUNCATE);
 	database_close(&store->database);
 	/* Last: closing any descriptor of the file drops SQLite's locks on it. */
@@ -227,7 +231,7 @@ static bool may_log(struct store *store)
 
 static int report(struct store *store, int error)
 {
-	if (error == 0 || !may_log(store))
+	if (error == 0 || error == -EUCLEAN || !may_log(store))
 		return error;
 	store->failure_logged = true;
 	if (error == -ENOSPC)
@@ -269,12 +273,17 @@ static int retry_with_room(struct store *store, uint64_t number, const struct ba
 	if (error != -ENOSPC || batch->request_count == 0)
 		return error;
 	error = try_batch(store, number, batch, false);
-	if (error == 0 && may_log(store))
-		log_warning(
-			"no room in %s for the detail of %zu requests, which are still counted; free some "
-			"space, or raise --max-db-size",
-			store->path, batch->request_count);
+	if (error == 0)
+		store->details_dropped += (int64_t)batch->request_count;
 	return error;
+}
+
+int64_t store_take_details_dropped(struct store *store)
+{
+	int64_t count = store->details_dropped;
+
+	store->details_dropped = 0;
+	return count;
 }
 
 int store_add_batch(struct store *store, uint64_t number, const struct batch *batch)

@@ -1,6 +1,7 @@
 /* The writer's state, shared by its parts. Their functions run inside a transaction. */
 #pragma once
 
+#include "storage/sqlite/ageing.h"
 #include "storage/sqlite/objects.h"
 #include "storage/sqlite/weights.h"
 #include "storage/store.h"
@@ -23,6 +24,7 @@ struct store {
 	struct objects *objects;
 	struct budget budget;
 	int64_t retention_s;
+	struct ageing ageing;
 	uint64_t last_batch;
 	int64_t next_position; /* in `requests` */
 
@@ -33,6 +35,7 @@ struct store {
 
 	int64_t quiet_until_ns; /* no further trouble is logged before then */
 	bool failure_logged;
+	int64_t details_dropped;
 };
 
 struct rollup_key {

@@ -75,6 +75,8 @@ tests:
       - {series: 'phpapm_losses_total{instance="lossy", cause="ring_full"}', values: 0+5x20}
       - {series: 'phpapm_losses_total{instance="once", cause="ring_full"}', values: 0 900+0x19}
       - {series: 'phpapm_losses_total{instance="well", cause="frame_fault"}', values: 0+5x20}
+      - {series: 'phpapm_database_writable{instance="full"}', values: 0+0x20}
+      - {series: 'phpapm_database_writable{instance="well"}', values: 1+0x20}
       - {series: 'phpapm_targets{instance="old", state="unsupported"}', values: 1+0x20}
       - {series: 'phpapm_targets{instance="well", state="unsupported"}', values: 0+0x20}
       - {series: 'phpapm_targets{instance="well", state="ok"}', values: 3+0x20}
@@ -91,6 +93,11 @@ tests:
         exp_alerts:
           - exp_labels: {instance: lossy, cause: ring_full, severity: warning}
             exp_annotations: {summary: "phpapm on lossy keeps losing data: ring_full"}
+      - alertname: PhpapmNotStoring
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {instance: full, severity: warning}
+            exp_annotations: {summary: phpapm on full cannot write its database; its pages say why}
       - alertname: PhpapmTargetUnsupported
         eval_time: 18m
         exp_alerts:

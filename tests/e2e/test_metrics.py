@@ -23,7 +23,9 @@ REQUESTS = "phpapm_requests_total"
 TYPES = {
     "phpapm_build_info": "gauge",
     "phpapm_collector_up": "gauge",
+    "phpapm_database_set_aside_bytes": "gauge",
     "phpapm_database_size_bytes": "gauge",
+    "phpapm_database_writable": "gauge",
     "phpapm_listen_queue_connections": "gauge",
     "phpapm_losses_total": "counter",
     "phpapm_process_cpu_seconds_total": "counter",

@@ -187,13 +187,8 @@ static void a_batch_too_large_for_the_cap_is_still_counted(void **state)
 	fixture->limits.size_bytes = MIB;
 	for (int i = 0; i < 200; i++)
 		fill_batch(fixture, EPOCH_US, false);
-	fixture_capture_log();
-
-	int error = fixture_try_write(fixture);
-	CLEANUP(freep) char *log = fixture_take_log();
-
-	assert_int_equal(error, 0);
-	assert_non_null(strstr(log, "--max-db-size"));
+	fixture_write(fixture);
+	assert_int_equal(store_take_details_dropped(fixture->store), 200 * REQUESTS_PER_BATCH);
 	assert_int_equal(fixture_request_count(fixture_reader(fixture)), 200 * REQUESTS_PER_BATCH);
 }
 

@@ -333,7 +333,7 @@ static void a_failed_read_says_why_and_harms_no_other(void **state)
 	assert_int_equal(fixture_request_count(reader), 20000);
 
 	fixture_sql(fixture->path, "UPDATE rollups SET data = x'ff' WHERE number = 5");
-	assert_int_equal(reader_endpoints(reader, &all, &list), -EIO);
+	assert_int_equal(reader_endpoints(reader, &all, &list), -EUCLEAN);
 	assert_non_null(strstr(reader_error(reader), "damaged"));
 }
 

@@ -8,7 +8,7 @@
 #define API_PREFIX "/api/v1/"
 
 struct api {
-	struct reader_pool *readers;
+	struct reader_pool *readers; /* NULL while the collector has no database open */
 	struct link_client *link;
 	int64_t started_ns; /* on clock_monotonic_ns() */
 };
@@ -21,3 +21,6 @@ json_t *api_server_status(const struct api *api);
 
 /* For /readyz. */
 void api_readiness(const struct api *api, struct http_reply *reply);
+
+/* Asks the collector, if there is one, to look for damage in the database. */
+void api_suspect_store(const struct api *api);

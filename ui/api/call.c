@@ -10,6 +10,9 @@
 
 int call_take_reader(struct call *call)
 {
+	if (!call->api->readers)
+		return http_reply_error(call->reply, HTTP_UNAVAILABLE,
+		                        "the collector cannot open its database: its status says why");
 	call->reader = reader_pool_take(call->api->readers, call->filter.deadline_ns);
 	if (!call->reader)
 		return http_reply_error(call->reply, HTTP_UNAVAILABLE,
@@ -21,6 +24,8 @@ int call_check_read(struct call *call, int error)
 {
 	if (!error)
 		return 0;
+	if (error == -EUCLEAN)
+		api_suspect_store(call->api);
 	if (error == -ETIMEDOUT)
 		return http_reply_error(call->reply, HTTP_UNAVAILABLE,
 		                        "the query took too long: choose a shorter range, or one service");
@@ -38,6 +43,11 @@ int call_check_request_read(struct call *call, int error, const char *id)
 
 int call_is_lossy(struct call *call, bool *ret)
 {
+	/* Only `status` is answered without a database. */
+	*ret = true;
+	if (!call->reader)
+		return 0;
+
 	CLEANUP(result_freep) struct loss_list *losses = NULL;
 	int error = call_check_read(call, reader_losses(call->reader, &call->filter, &losses));
 

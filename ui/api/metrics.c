@@ -191,6 +191,16 @@ static void write_targets(struct prometheus_writer *writer, const json_t *target
 	}
 }
 
+static void write_store_health(struct prometheus_writer *writer, const json_t *store)
+{
+	prometheus_family(writer, "phpapm_database_writable", "gauge",
+	                  "1 if the database takes what is collected; 0 if not, as on a full disk.");
+	prometheus_number(writer, NULL, !json_is_string(json_object_get(store, "trouble")));
+	prometheus_family(writer, "phpapm_database_set_aside_bytes", "gauge",
+	                  "The size of the damaged databases that were set aside.");
+	write_number(writer, NULL, store, "set_aside_bytes");
+}
+
 static void write_collected(struct prometheus_writer *writer, const struct answers *answers)
 {
 	const char *cause;
@@ -200,6 +210,7 @@ static void write_collected(struct prometheus_writer *writer, const struct answe
 		write_rows(writer, &row_families[i], answers->rows);
 	write_pools(writer, json_object_get(answers->pools, "pools"));
 	write_targets(writer, json_object_get(answers->targets, "targets"));
+	write_store_health(writer, json_object_get(answers->status, "store"));
 	prometheus_family(writer, "phpapm_losses_total", "counter", "What went missing, by cause.");
 	json_object_foreach(json_object_get(answers->status, "losses"), cause, count)
 		prometheus_number(writer, &(struct prometheus_labels){{{"cause", cause}}},
@@ -262,7 +273,8 @@ static void write_all(struct prometheus_writer *writer, const struct api *api)
 	if (answers.status)
 		write_collected(writer, &answers);
 	write_own_cost(writer, api, answers.status);
-	write_store(writer, api->readers);
+	if (api->readers)
+		write_store(writer, api->readers);
 }
 
 void api_metrics(const struct api *api, const struct http_request *request, struct http_reply *reply)

@@ -34,6 +34,13 @@ void api_readiness(const struct api *api, struct http_reply *reply)
 		http_reply_error(reply, HTTP_UNAVAILABLE, "the collector is still attaching to PHP");
 }
 
+void api_suspect_store(const struct api *api)
+{
+	json_auto_t *answer = NULL;
+
+	link_client_ask(api->link, "check_store", &answer);
+}
+
 /* A row that lacks the field is not about it, and passes. */
 static bool has_name(const json_t *row, const char *field, const char *wanted)
 {
@@ -150,14 +157,16 @@ static json_t *collector_json(json_t *answer, int link_error)
 
 	json_object_update(collector, answer);
 	json_object_del(collector, "losses");
+	json_object_del(collector, "store");
 	return collector;
 }
 
-static json_t *store_json(const struct store_usage *usage)
+static json_t *store_json(const struct store_usage *usage, json_t *health)
 {
-	json_t *store = json_object();
+	json_t *store = json_pack("{s:n, s:n, s:n}", "trouble", "set_aside", "set_aside_bytes");
 
-	json_object_set_new(store, "disk_bytes", json_integer(usage->size_bytes));
+	json_object_update(store, health);
+	json_object_set_new(store, "disk_bytes", json_from_nonzero(usage->size_bytes));
 	json_object_set_new(store, "oldest", json_from_time(usage->oldest_unix_s * US_PER_S));
 	json_object_set_new(store, "newest", json_from_time(usage->newest_unix_s * US_PER_S));
 	json_object_set_new(store, "oldest_request", json_from_time(usage->oldest_request_unix_s * US_PER_S));
@@ -168,7 +177,7 @@ static json_t *losses_json(const struct loss_list *list)
 {
 	json_t *losses = json_object();
 
-	for (size_t i = 0; i < list->count; i++)
+	for (size_t i = 0; list && i < list->count; i++)
 		json_object_set_new(losses, list->rows[i].cause, json_integer(list->rows[i].count));
 	return losses;
 }
@@ -183,28 +192,35 @@ static json_t *loss_meanings_json(void)
 	return meanings;
 }
 
+static int read_store_status(struct call *call, struct store_usage *usage, struct loss_list **losses)
+{
+	int error = call_take_reader(call);
+
+	call->filter.limit = 0;
+	if (!error)
+		error = call_check_read(call, reader_usage(call->reader, call->filter.deadline_ns, usage));
+	if (!error)
+		error = call_check_read(call, reader_losses(call->reader, &call->filter, losses));
+	return error;
+}
+
 int api_status(struct call *call)
 {
 	CLEANUP(result_freep) struct loss_list *stored = NULL;
 	json_auto_t *answer = NULL;
 	int link_error = link_client_ask(call->api->link, "status", &answer);
 	json_t *live_losses = json_object_get(answer, "losses");
-	struct store_usage usage;
+	struct store_usage usage = {0};
 	struct json_writer writer;
 	json_t *members;
-	int error = call_take_reader(call);
+	int error = call->api->readers ? read_store_status(call, &usage, &stored) : 0;
 
-	call->filter.limit = 0;
-	if (!error)
-		error = call_check_read(call, reader_usage(call->reader, call->filter.deadline_ns, &usage));
-	if (!error)
-		error = call_check_read(call, reader_losses(call->reader, &call->filter, &stored));
 	if (error)
 		return error;
 	members = json_pack("{s:s}", "version", PHPAPM_VERSION);
 	json_object_set_new(members, "collector", collector_json(answer, link_error));
 	json_object_set_new(members, "server", api_server_status(call->api));
-	json_object_set_new(members, "store", store_json(&usage));
+	json_object_set_new(members, "store", store_json(&usage, json_object_get(answer, "store")));
 	json_object_set_new(members, "losses", live_losses ? json_incref(live_losses) : losses_json(stored));
 	json_object_set_new(members, "range_losses", losses_json(stored));
 	json_object_set_new(members, "loss_meanings", loss_meanings_json());

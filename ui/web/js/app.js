@@ -3,7 +3,7 @@
 import { get } from './api.js';
 import { setVersions } from './charts/versions.js';
 import { emptyState } from './components/empty.js';
-import { lossNotice, targetNotices } from './components/notices.js';
+import { lossNotice, standingNotices } from './components/notices.js';
 import { heading } from './components/parts.js';
 import { byId, present } from './dom.js';
 import { controls } from './shell/controls.js';
@@ -59,7 +59,7 @@ async function showSurroundings(signal) {
   const everything = { namespace: null, service: null, pod: null, version: null, endpoint: null };
   const [services, notices] = await Promise.all([
     get('services', signal, everything).catch(() => null),
-    targetNotices(signal),
+    standingNotices(signal),
   ]);
   const rows = services?.services ?? [];
   const chosen = rows.filter((row) => [row.name, ''].includes(parameter('service')) &&

@@ -164,11 +164,21 @@
 /** @typedef {{uptime_s: number | null, cpu_us: number | null, memory_bytes: number | null}} Cost */
 
 /**
+ * @typedef {object} Store
+ * @property {number | null} disk_bytes
+ * @property {string | null} oldest
+ * @property {string | null} newest
+ * @property {string | null} trouble
+ * @property {number | null} set_aside
+ * @property {number | null} set_aside_bytes
+ */
+
+/**
  * @typedef {object} Status
  * @property {string} version
  * @property {Cost & {state: string}} collector
  * @property {Cost} server
- * @property {{disk_bytes: number, oldest: string | null, newest: string | null}} store
+ * @property {Store} store
  * @property {Record<string, number>} losses
  * @property {Record<string, number>} range_losses
  * @property {Record<string, string>} loss_meanings

@@ -2,7 +2,7 @@
 
 import { get } from '../api.js';
 import { h } from '../dom.js';
-import { counted } from '../format.js';
+import { counted, size } from '../format.js';
 import { current, linkTo, parameter } from '../state.js';
 
 /** @import {Child} from '../dom.js' */
@@ -50,7 +50,22 @@ function troubleNotices([first, ...others]) {
 }
 
 /** @param {AbortSignal} signal */
-export async function targetNotices(signal) {
+async function storeNotices(signal) {
+  // Its losses are not wanted here, and the shortest range is the least work.
+  const store = (await get('status', signal, { from: '-1m', to: null }).catch(() => null))?.store;
+  const notices = [];
+  if (store?.trouble) {
+    notices.push(notice('Nothing is being stored:', `${store.trouble}. Counts wait in memory meanwhile.`));
+  }
+  if (store?.set_aside) {
+    const files = `the files named *.damaged-N take ${size(store.set_aside_bytes)} until you delete them.`;
+    notices.push(notice(`${counted(store.set_aside, 'damaged database')} set aside:`, files));
+  }
+  return notices;
+}
+
+/** @param {AbortSignal} signal */
+async function targetNotices(signal) {
   if (current().page === 'status') {
     return [];
   }
@@ -69,4 +84,9 @@ export async function targetNotices(signal) {
       ({ lead: `${service ?? `Process ${pid}`} is ${state}:`, reason })),
     ...over.map(({ service, reason }) => ({ lead: `${service} was degraded in this range:`, reason })),
   ]);
+}
+
+/** @param {AbortSignal} signal */
+export async function standingNotices(signal) {
+  return (await Promise.all([storeNotices(signal), targetNotices(signal)])).flat();
 }

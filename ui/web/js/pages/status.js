@@ -64,7 +64,7 @@ export async function statusPage(signal) {
   const [status, live, troubles] = await Promise.all([
     get('status', signal),
     get('targets', signal).catch(() => null),
-    pastTroubles(signal),
+    pastTroubles(signal).catch(() => []),
   ]);
   const past = troubles.map(({ service, reason }) =>
     cardNote(`In this range, ${service} was degraded: ${reason}.`));

@@ -1,0 +1,137 @@
+#include "storage/sqlite/damage.h"
+
+#include <endian.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+
+#include "common/log.h"
+#include "storage/sqlite/files.h"
+#include "storage/sqlite/schema.h"
+#include "storage/sqlite/writer.h"
+
+#define MARK "user.phpapm"
+
+/* The start of an SQLite file, in big-endian words. */
+enum {
+	HEADER_USER_VERSION = 15,
+	HEADER_APPLICATION_ID = 17,
+	HEADER_WORDS
+};
+
+/* The order in which they are moved. A WAL that stayed behind alone would be deleted by SQLite. */
+static const char *const suffixes[] = {"-wal", "-shm", "-journal", ""};
+
+void damage_mark_as_ours(int fd)
+{
+	fsetxattr(fd, MARK, "", 0, XATTR_CREATE);
+}
+
+bool damage_is_ours(const char *path)
+{
+	CLEANUP(closep) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	uint32_t header[HEADER_WORDS];
+
+	if (read(fd, header, sizeof(header)) == sizeof(header) &&
+	    be32toh(header[HEADER_APPLICATION_ID]) == APPLICATION_ID)
+		return be32toh(header[HEADER_USER_VERSION]) <= (uint32_t)current_schema.version;
+	return fgetxattr(fd, MARK, NULL, 0) >= 0;
+}
+
+int store_check(struct store *store)
+{
+	struct database *database = &store->database;
+
+	/* Else it would check its own cache. */
+	sqlite3_db_release_memory(database->handle);
+	database_begin(database, false);
+	if (!QUERY_NUMBER(database, 0, "SELECT quick_check = 'ok' FROM pragma_quick_check(1)"))
+		database_mark_damaged(database);
+	return database_end(database);
+}
+
+/* The file itself is moved, not a link to it. */
+static char *resolve(const char *path)
+{
+	char *real = realpath(path, NULL);
+
+	return real ? real : memory_copy_string(path);
+}
+
+static char *slot_name(const char *real, int slot, const char *suffix)
+{
+	return memory_printf("%s.damaged-%d%s", real, slot, suffix);
+}
+
+/* -1 if it is free. */
+static int64_t slot_bytes(const char *real, int slot)
+{
+	int64_t bytes = 0;
+	bool taken = false;
+
+	for (size_t i = 0; i < ARRAY_LENGTH(suffixes); i++) {
+		CLEANUP(freep) char *name = slot_name(real, slot, suffixes[i]);
+		struct stat status;
+
+		if (lstat(name, &status) == 0) {
+			taken = true;
+			bytes += status.st_size;
+		}
+	}
+	return taken ? bytes : -1;
+}
+
+struct set_aside store_count_set_aside(const char *path)
+{
+	CLEANUP(freep) char *real = resolve(path);
+	struct set_aside all = {0};
+
+	for (int slot = 1; slot <= STORE_SET_ASIDE_MAX; slot++) {
+		int64_t bytes = slot_bytes(real, slot);
+
+		if (bytes >= 0) {
+			all.count++;
+			all.bytes += bytes;
+		}
+	}
+	return all;
+}
+
+static int move_to_slot(const char *real, int slot)
+{
+	for (size_t i = 0; i < ARRAY_LENGTH(suffixes); i++) {
+		CLEANUP(freep) char *from = memory_printf("%s%s", real, suffixes[i]);
+		CLEANUP(freep) char *to = slot_name(real, slot, suffixes[i]);
+
+		if (rename(from, to) < 0 && errno != ENOENT)
+			return log_failure(-errno,
+			                   "cannot set the damaged %s aside: %s; move it away, or choose "
+			                   "another file with --db",
+			                   from, strerror(errno));
+	}
+
+	CLEANUP(freep) char *name = slot_name(real, slot, "");
+
+	log_warning("the damaged database was set aside as %s, and a new one is begun; delete the old one "
+	            "when you no longer need it",
+	            name);
+	return 0;
+}
+
+int store_set_aside(const char *path)
+{
+	CLEANUP(closep) int lock_fd = files_claim(path);
+	CLEANUP(freep) char *real = resolve(path);
+
+	if (lock_fd < 0)
+		return lock_fd;
+	for (int slot = 1; slot <= STORE_SET_ASIDE_MAX; slot++) {
+		if (slot_bytes(real, slot) < 0)
+			return move_to_slot(real, slot);
+	}
+	return log_failure(-EMLINK,
+	                   "%s is damaged, as were %d before it; check the disk, then move %s.damaged-* away",
+	                   path, STORE_SET_ASIDE_MAX, real);
+}
