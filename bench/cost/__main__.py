@@ -11,15 +11,25 @@ from typing import Callable
 
 from ..demo import seconds
 from ..stack import StackError, exit_on_signals
-from . import wordpress
+from . import added_time, comparison, floods, hit, rest, wordpress
 from .options import Options
+from .pools import SETTINGS
 from .targets import Result, print_results
 
 PARTS: dict[str, Callable[[Options], list[Result]]] = {
+    "hit": hit.split_one_hit,
     "wordpress": wordpress.total_cost,
     "memo": wordpress.memoization,
     "pool": wordpress.large_pool,
     "linked": wordpress.linked_mysqlnd,
+    "added": added_time.in_one_worker,
+    "added-pool": added_time.in_large_pool,
+    "added-linked": added_time.with_linked_mysqlnd,
+    "idle": rest.idle,
+    "wakeups": rest.wakeups,
+    "flood": floods.peak_memory,
+    "peers": comparison.on_wordpress,
+    "peers-shop": comparison.on_shop,
 }
 
 
@@ -51,7 +61,7 @@ def main() -> None:
         sys.exit("The benchmark loads BPF programs, which needs root: run `sudo make bench`.")
     exit_on_signals()
 
-    print(describe_machine())
+    print(describe_machine(), *(f"{name}={value}" for name, value in SETTINGS.items()))
     results = []
     invalid = []
     for name in arguments.parts:

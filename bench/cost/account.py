@@ -113,9 +113,9 @@ class Account:
             for item in [*sorted(self.items, key=lambda item: -item.ns), total]
         ]
 
-    def print(self) -> None:
+    def print(self, title: str = "For one request") -> None:
         requests = self.usage.requests
-        header = ["For one request", "Hits", "Traps, µs", "Running, µs", "Of PHP's CPU"]
+        header = [title, "Hits", "Traps, µs", "Running, µs", "Of PHP's CPU"]
         print_table(header, self.rows(requests, self.php_ns))
         print(f"{requests} requests, each with {self.php_each_ns / 1e6:.3f} ms of PHP's own CPU.")
         print(f"BPF's statistics added {self.statistics_ns / requests / 1e3:.1f} µs each, left out above.")

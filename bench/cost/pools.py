@@ -1,10 +1,11 @@
 """Pools that share an application but no probed file, and the collector that watches one."""
 
+import os
 import shutil
 from pathlib import Path
-from typing import Mapping, Sequence
+from typing import Callable, Mapping, Sequence
 
-from ..stack import PHPAPM, Collector, MariaDB, Site, Stack, StackError, start_site
+from ..stack import PHPAPM, REPOSITORY, Collector, MariaDB, Site, Stack, StackError, start_site
 from ..stack.fpm import PHP_FPM, Settings
 from ..stack.service import run
 from ..turns import CLIENTS, Turn, load
@@ -15,8 +16,16 @@ from .probes import stepped_share
 SCRIPTS = Path(__file__).with_name("php")
 EXTENSIONS = Path("/usr/lib/php/20220829")
 LIBCURL = Path("/usr/lib/x86_64-linux-gnu/libcurl.so.4")
+LINKED = REPOSITORY / os.environ.get("PHPAPM_CACHE", "build/cache") / "php-linked"
 
 LARGE_POOL = 256
+
+# Flags for every collector, as in `PHPAPM_HZ=49 make bench`.
+SETTINGS = {
+    name: value
+    for name, value in os.environ.items()
+    if name.startswith("PHPAPM_") and name not in ("PHPAPM_BUILD", "PHPAPM_CACHE")
+}
 
 
 def start_scripts(stack: Stack) -> Site:
@@ -66,7 +75,9 @@ class Watched:
     ) -> None:
         self.site = site
         self.workers = site.fpm.workers()
-        self.collector = stack.start(Collector, pids=[site.fpm.pid], flags=flags, environment=environment)
+        self.collector = stack.start(
+            Collector, pids=[site.fpm.pid], flags=flags, environment={**SETTINGS, **environment}
+        )
         self.collector.api.wait_for_target(site.fpm.name, state="ok", workers=len(self.workers))
         self.meter = Meter(self.collector, self.workers)
         self.sent = 0
@@ -77,6 +88,9 @@ class Watched:
         self.sent += len(turn.latencies_s)
         return turn
 
+    def stepped_share(self, visit_all: Callable[[], object]) -> float:
+        return stepped_share(self.workers[0], visit_all)
+
     def warm_up(self, request: str, duration_s: float) -> None:
         """Workers take requests in turn, so each has served one afterwards."""
 
@@ -85,13 +99,20 @@ class Watched:
             while self.sent < goal:
                 self.load(request, 0.1)
 
-        self._stepped_shares[request] = stepped_share(self.workers[0], visit_all)
+        self._stepped_shares[request] = self.stepped_share(visit_all)
         self.load(request, duration_s)
 
     def account(self, request: str, duration_s: float, clients: int = CLIENTS) -> Account:
         return self.meter.measure(
             lambda: len(self.load(request, duration_s, clients).latencies_s), self._stepped_shares[request]
         )
+
+    def host_wide(self, workers: Sequence[int], work: Callable[[], int]) -> Account:
+        """What the scheduler's hooks and the clock cost a pool that is not watched."""
+        account = Meter(self.collector, workers).measure(work)
+        if account.each_ns("uprobe", "breakpoint"):
+            raise StackError("a pool that is not watched ran into phpapm's probes")
+        return account
 
     def check(self) -> None:
         api = self.collector.api

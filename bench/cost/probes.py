@@ -77,6 +77,7 @@ def stepped_share(worker: int, send: Callable[[], object]) -> float:
     """How many of a worker's uprobe hits are single-stepped. `send` must give that worker a request."""
     sites = list(_uprobe_sites(worker))
     if not any(stepped for _, _, stepped in sites):
+        send()
         return 0
 
     kind = int(Path("/sys/bus/event_source/devices/uprobe/type").read_text())

@@ -1,22 +1,20 @@
 """Direct accounting on WordPress's front page."""
 
 import functools
-import os
 from dataclasses import dataclass
 from typing import Mapping, Sequence
 
-from ..stack import REPOSITORY, MariaDB, Site, Stack, StackError, start_wordpress
+from ..stack import MariaDB, Site, Stack, StackError, start_wordpress
 from ..tables import print_heading, print_table
 from .account import Account
 from .footprint import Footprint, footprint
 from .options import Options
-from .pools import LARGE_POOL, Watched, never_shedding, start_twin
+from .pools import LARGE_POOL, LINKED, Watched, never_shedding, start_twin
 from .targets import Result, memory_result, share_result
 
 FRONT_PAGE = "GET /"
 USUAL_POOL = 4
 NO_MEMO = {"PHPAPM_DEBUG_NO_MEMO": "1"}
-LINKED = REPOSITORY / os.environ.get("PHPAPM_CACHE", "build/cache") / "php-linked"
 
 
 @dataclass(frozen=True)

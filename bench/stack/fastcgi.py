@@ -35,9 +35,9 @@ def _request(script: bytes, uri: bytes) -> bytes:
     return opening + _record(PARAMS, pairs) + _record(PARAMS) + _record(STDIN)
 
 
-def flood(site: Site, uris: Sequence[bytes]) -> None:
-    """Has one worker's index.php answer each."""
-    script = bytes(site.root / "index.php")
+def flood(site: Site, uris: Sequence[bytes], file: str = "index.php") -> None:
+    """Has that script answer each, in one worker."""
+    script = bytes(site.root / file)
     with socket.socket(socket.AF_UNIX) as connection, connection.makefile("rb") as answers:
         connection.settimeout(TIMEOUT_S)
         connection.connect(site.fpm.address)

@@ -1,0 +1,35 @@
+"""What one hit costs: the microbenchmark, and the real handlers on live PHP."""
+
+from ..estimates import percentile
+from ..stack import Stack
+from ..tables import print_heading, print_table
+from . import traps
+from .options import Options
+from .pools import Watched, never_shedding, start_scripts, start_twin
+from .targets import Result
+
+QUERIES = "GET /queries.php?count=50"
+# Fewer give no mean worth printing.
+HITS_MIN = 50
+
+
+def split_one_hit(_options: Options) -> list[Result]:
+    print_heading("One hit")
+    rows = []
+    for name, label in traps.LABELS.items():
+        low, median, high = (percentile(traps.samples_ns()[name], percent) / 1e3 for percent in (25, 50, 75))
+        rows.append([label, f"{median:.2f}", f"{low:.2f} to {high:.2f}"])
+    print_table(["In a hot loop", "Median, µs", "Quartiles"], rows)
+
+    with Stack() as stack:
+        watched = Watched(stack, start_twin(stack, start_scripts(stack)), never_shedding())
+        watched.warm_up(QUERIES, 0.5)
+        account = watched.account(QUERIES, 2)
+        watched.check()
+    rows = [
+        [item.name, *(f"{ns / item.hits / 1e3:.2f}" for ns in (item.trap_ns, item.run_ns, item.ns))]
+        for item in account.items
+        if item.run_ns and item.hits >= HITS_MIN
+    ]
+    print_table(["The real handlers, on queries 20 frames deep", "Trap, µs", "Mean run, µs", "Both"], rows)
+    return []
