@@ -48,7 +48,8 @@ generated-headers:
 
 TIDY_FLAGS = $(BASE_FLAGS)
 tidy/bpf/%.bpf.c: TIDY_FLAGS = $(BPF_FLAGS)
-tidy/offsets/generator/%: TIDY_FLAGS += $(patsubst -I%,-isystem %,$(shell php-config8.2 --includes))
+tidy/offsets/generator/% tidy/tests/faults/%: TIDY_FLAGS += \
+	$(patsubst -I%,-isystem %,$(shell php-config8.2 --includes))
 
 # Even with --quiet, clang-tidy counts aloud the warnings that it hid in system headers.
 tidy/%: generated-headers

@@ -25,18 +25,23 @@ class Collector(Service):
         flags: Sequence[str] = (),
         port: int = 0,
         environment: Mapping[str, str] = {},
+        database: Path | None = None,
     ) -> None:
         super().__init__(folder)
         self._environment = environment
-        self.database = folder / "apm.db"
+        self.database = database or folder / "apm.db"
         self._flags = ["--db", str(self.database), "--listen", f"127.0.0.1:{port}", *flags]
         for pid in pids:
             self._flags += ["--pid", str(pid)]
 
+    def launch(self) -> None:
+        """Starts it, and waits for nothing."""
+        self.spawn([PHPAPM, "run", *self._flags], self._environment)
+
     def start(self) -> None:
         """Can be called again after stop(), and then goes on with the same database."""
         earlier = len(self.log)
-        self.spawn([PHPAPM, "run", *self._flags], self._environment)
+        self.launch()
         serving = self.wait_for(lambda: SERVING.search(self.log, earlier), "phpapm to serve")
         self.api = Api(int(serving[1]))
         self.wait_for(lambda: fetch(self.api.port, "/readyz").status == 200, "phpapm to attach")

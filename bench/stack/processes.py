@@ -32,13 +32,27 @@ def family(pid: int) -> list[int]:
     return [pid, *(member for child in children(pid) for member in family(child))]
 
 
-def cpu_s(pid: int) -> float:
-    """CPU time of the process's live threads, from the scheduler's exact count."""
+def thread_states(pid: int) -> list[str]:
+    """The letters that ps shows."""
+    return [_status(int(path.name)).get("State", "X")[0] for path in Path(f"/proc/{pid}/task").iterdir()]
+
+
+def _scheduler_s(pid: int, column: int) -> float:
     total_ns = 0
     for path in Path(f"/proc/{pid}/task").glob("*/schedstat"):
         with contextlib.suppress(FileNotFoundError, ProcessLookupError):
-            total_ns += int(path.read_text().split()[0])
+            total_ns += int(path.read_text().split()[column])
     return total_ns / 1e9
+
+
+def cpu_s(pid: int) -> float:
+    """CPU time of the process's live threads, from the scheduler's exact count."""
+    return _scheduler_s(pid, 0)
+
+
+def run_queue_s(pid: int) -> float:
+    """How long its live threads have waited for a CPU."""
+    return _scheduler_s(pid, 1)
 
 
 def process_cpu_ns(pid: int) -> int:
@@ -61,6 +75,10 @@ def stolen_us() -> float:
 
 def resident_bytes(pid: int) -> int:
     return int(_status(pid)["VmRSS"].split()[0]) * 1024
+
+
+def peak_resident_bytes(pid: int) -> int:
+    return int(_status(pid)["VmHWM"].split()[0]) * 1024
 
 
 def bpf_objects(pid: int) -> dict[str, dict[int, dict[str, str]]]:

@@ -1,0 +1,24 @@
+// What the pages show when something has gone wrong with phpapm itself.
+
+import { open } from '../steps.js';
+
+/** @import {Walk} from '../steps.js' */
+
+/** @param {Walk} walk its argument is the text of a notice */
+export async function notice({ page, argument, problems }) {
+  for (const path of ['', 'status']) {
+    await open(page, path);
+    await page.locator('.notice', { hasText: argument }).waitFor();
+  }
+  await page.getByRole('heading', { name: 'Losses' }).waitFor();
+  await page.close();
+
+  // Without a database, reads are refused.
+  problems.splice(0, Infinity, ...problems.filter((problem) => !problem.includes('status of 503')));
+}
+
+/** @param {Walk} walk its argument is an endpoint */
+export async function listed({ page, argument }) {
+  await open(page, '');
+  await page.getByRole('link', { name: argument }).first().waitFor();
+}

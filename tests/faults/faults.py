@@ -1,0 +1,57 @@
+"""What the tests of faults have in common."""
+
+import contextlib
+import http.client
+import os
+import shutil
+import signal
+import sqlite3
+import tempfile
+from pathlib import Path
+
+from bench.stack import wait_until
+from bench.stack.processes import thread_states
+
+
+@contextlib.contextmanager
+def stopped(collector):
+    os.kill(collector.pid, signal.SIGSTOP)
+    try:
+        wait_until(lambda: set(thread_states(collector.pid)) == {"T"}, "the collector to stop")
+        yield
+    finally:
+        os.kill(collector.pid, signal.SIGCONT)
+
+
+def answer_of(api, route):
+    """None for an error, and while the HTTP process is being replaced."""
+    with contextlib.suppress(ConnectionError, http.client.HTTPException):
+        response = api.fetch(route)
+        return response.json() if response.status == 200 else None
+
+
+def wait_for_store(api, condition):
+    """Returns the status once the collector answers, and what it says of its store meets the condition."""
+
+    def status_if_met():
+        status = answer_of(api, "status")
+        return status and status["collector"]["state"] == "running" and condition(status["store"]) and status
+
+    return wait_until(status_if_met, "the store's status")
+
+
+def is_storing(store):
+    return store["disk_bytes"] and not store["trouble"]
+
+
+def files_of(database):
+    return [path for path in database.parent.glob(f"{database.name}*") if "damaged" not in path.name]
+
+
+def integrity_of(database):
+    """Checks a copy, so that recovery is left to the next collector."""
+    with tempfile.TemporaryDirectory() as folder:
+        for path in files_of(database):
+            shutil.copy(path, folder)
+        with contextlib.closing(sqlite3.connect(Path(folder) / database.name)) as connection:
+            return "\n".join(row[0] for row in connection.execute("PRAGMA integrity_check"))
