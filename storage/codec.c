@@ -22,6 +22,8 @@ static void reserve(struct encoder *encoder, size_t length)
 
 void encode_bytes(struct encoder *encoder, const void *bytes, size_t length)
 {
+	if (length == 0)
+		return;
 	reserve(encoder, length);
 	memcpy(encoder->bytes + encoder->length, bytes, length);
 	encoder->length += length;

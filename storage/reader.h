@@ -267,7 +267,7 @@ struct service_row {
 	const char *namespace; /* NULL outside Kubernetes */
 	const char *pod;       /* the same, and without `by_pod` */
 	int64_t request_count;
-	int64_t first_unix_s; /* the start of its first rollup in the range, and the end of its last */
+	int64_t first_unix_s; /* the start of its first minute in the range, and the end of its last */
 	int64_t last_unix_s;
 };
 

@@ -5,6 +5,7 @@
 
 #define MINUTE_S 60
 #define HOUR_S 3600
+#define DAY_S 86400
 
 /* Stored by number. */
 enum rollup_kind {

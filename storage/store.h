@@ -34,8 +34,13 @@ int store_add_batch(struct store *store, uint64_t number, const struct batch *ba
 int64_t store_take_details_dropped(struct store *store);
 /* Keeps a step of the wall clock from ageing the data. Call it before each store_maintain(). */
 int store_watch_clock(struct store *store, int64_t now_unix_us, int64_t uptime_ns);
-/* One bounded step of merging minutes into hours, retention and the size cap. Call it after each batch. */
+/*
+ * A bounded share of summing minutes into hours and days, of retention and of the size cap. Call it after
+ * each batch: it costs nothing while nothing is due.
+ */
 int store_maintain(struct store *store, int64_t now_unix_us);
+/* Whether the last maintenance left nothing to do. */
+bool store_is_maintained(const struct store *store);
 
 int store_each_route(struct store *store,
                      void (*take)(void *context, const char *service, const char *pattern), void *context);

@@ -9,70 +9,68 @@
 /* The newest detail may keep this share against old rollups; else a full store would show no request. */
 #define DETAIL_SHARE 8
 
-#define NO_DATA INT64_MAX
-
-/* The rollups of one kind and length. */
-struct shelf {
+/* The oldest period of one kind: a minute, or an hour that has no minutes. */
+struct period {
 	enum rollup_kind kind;
 	int64_t length_s;
-	int64_t oldest_s; /* or NO_DATA */
+	int64_t start_s; /* or NO_DATA */
 };
 
-static struct shelf shelf_of(struct store *store, enum rollup_kind kind, int64_t length_s)
+static struct period oldest_of_kind(struct store *store, enum rollup_kind kind)
 {
-	int64_t oldest_s = QUERY_NUMBER(&store->database, NO_DATA,
-	                                "SELECT min(start_s) FROM rollups WHERE kind = ? AND length_s = ?",
-	                                NUMBER(kind), NUMBER(length_s));
+	int64_t hour_s = rollups_first_start_s(store, kind, HOUR_S, INT64_MIN);
+	int64_t folded_s = rollups_first_start_s(store, kind, MINUTE_S, INT64_MIN);
+	int64_t journal_s = rollups_first_start_s(store, kind, JOURNAL_LENGTH_S, INT64_MIN);
+	int64_t minute_s = MIN(folded_s, journal_s);
 
-	return (struct shelf){kind, length_s, oldest_s};
+	if (hour_s != NO_DATA && hour_s <= minute_s &&
+	    (hour_s + HOUR_S <= minute_s || sums_state(store, kind, HOUR_S, hour_s) == SUM_ALONE))
+		return (struct period){kind, HOUR_S, hour_s};
+	return (struct period){kind, MINUTE_S, minute_s};
 }
 
-static struct shelf oldest_shelf(struct store *store, enum user user, int64_t length_s)
+static struct period oldest_of_user(struct store *store, enum user user)
 {
-	struct shelf oldest = {.oldest_s = NO_DATA};
+	struct period oldest = {.start_s = NO_DATA};
 
 	for (enum rollup_kind kind = 0; kind < ROLLUP_KIND_COUNT; kind++) {
 		if ((kind == ROLLUP_PROFILE) != (user == USER_PROFILE))
 			continue;
 
-		struct shelf shelf = shelf_of(store, kind, length_s);
+		struct period period = oldest_of_kind(store, kind);
 
 		/* Of equals the later kind goes first, which leaves the requests' counts for last. */
-		if (shelf.oldest_s <= oldest.oldest_s)
-			oldest = shelf;
+		if (period.start_s <= oldest.start_s)
+			oldest = period;
 	}
 	return oldest;
 }
 
-static struct shelf oldest_of_user(struct store *store, enum user user)
+/* Drops some of the period, after the copies that have it, if it has ended by then. */
+static bool drop_period(struct store *store, struct period period, int64_t ended_by_s)
 {
-	struct shelf hours = oldest_shelf(store, user, HOUR_S);
-	struct shelf minutes = oldest_shelf(store, user, MINUTE_S);
-
-	return hours.oldest_s <= minutes.oldest_s ? hours : minutes;
-}
-
-/* Drops the first rollups of a shelf if they have ended by then. */
-static bool drop_rollups(struct store *store, struct shelf shelf, int64_t ended_by_s)
-{
-	if (shelf.oldest_s == NO_DATA || shelf.oldest_s > ended_by_s - shelf.length_s)
+	if (period.start_s == NO_DATA || period.start_s > ended_by_s - period.length_s)
 		return false;
-	return EXECUTE(&store->database,
-	               "DELETE FROM rollups WHERE number IN (SELECT number FROM rollups"
-	               " WHERE kind = ? AND length_s = ? AND start_s = ? LIMIT ?)",
-	               NUMBER(shelf.kind), NUMBER(shelf.length_s), NUMBER(shelf.oldest_s),
-	               NUMBER(store->budget.step_rows)) > 0;
+
+	int64_t end_s = period.start_s + period.length_s;
+
+	EXECUTE(&store->database,
+	        "DELETE FROM sums WHERE kind = ?1 AND start_s < ?2 AND start_s + length_s <= ?2",
+	        NUMBER(period.kind), NUMBER(period.start_s));
+	return sums_drop(store, period.kind, period.start_s) ||
+	       rollups_delete(store, period.kind, MINUTE_S, period.start_s, end_s) ||
+	       rollups_delete(store, period.kind, JOURNAL_LENGTH_S, period.start_s, end_s);
 }
 
 static bool drop_oldest(struct store *store, enum user user, int64_t ended_by_s)
 {
-	struct shelf shelf = oldest_of_user(store, user);
+	struct period period = oldest_of_user(store, user);
 
-	if (!drop_rollups(store, shelf, ended_by_s))
+	if (!drop_period(store, period, ended_by_s))
 		return false;
 	if (user == USER_PROFILE)
 		EXECUTE(&store->database, "UPDATE progress SET profiles_from_s = ?",
-		        NUMBER(shelf.oldest_s + shelf.length_s));
+		        NUMBER(period.start_s + period.length_s));
 	return true;
 }
 
@@ -88,63 +86,10 @@ bool writer_expire(struct store *store, int64_t now_unix_s)
 	            NUMBER(cutoff_s * US_PER_S), NUMBER(store->budget.step_rows)) > 0)
 		return true;
 	for (enum rollup_kind kind = 0; kind < ROLLUP_KIND_COUNT; kind++) {
-		if (drop_rollups(store, shelf_of(store, kind, HOUR_S), cutoff_s) ||
-		    drop_rollups(store, shelf_of(store, kind, MINUTE_S), cutoff_s))
+		if (drop_period(store, oldest_of_kind(store, kind), cutoff_s))
 			return true;
 	}
 	return false;
-}
-
-/* Returns the bytes that it wrote, or -1 if no minute of that kind starts before `before_s`. */
-static int64_t merge_one_minute(struct store *store, enum rollup_kind kind, int64_t before_s)
-{
-	struct database *database = &store->database;
-	sqlite3_stmt *row = QUERY(database,
-	                          "SELECT number, start_s, series, subject, data FROM rollups"
-	                          " WHERE kind = ? AND length_s = ? AND start_s < ? ORDER BY start_s LIMIT 1",
-	                          NUMBER(kind), NUMBER(MINUTE_S), NUMBER(before_s));
-
-	if (!database_next(database, row))
-		return -1;
-
-	CLEANUP(encoder_clear) struct encoder data = {0};
-	int64_t number = sqlite3_column_int64(row, 0);
-	struct decoder stored = database_column_decoder(row, 4);
-	struct rollup_key hour = {
-		.kind = kind,
-		.length_s = HOUR_S,
-		.start_s = period_start(sqlite3_column_int64(row, 1), HOUR_S),
-		.series = sqlite3_column_int64(row, 2),
-		.subject = sqlite3_column_int64(row, 3),
-	};
-
-	if (stored.left > 0)
-		encode_bytes(&data, stored.next, stored.left);
-	sqlite3_reset(row);
-	EXECUTE(database, "DELETE FROM rollups WHERE number = ?", NUMBER(number));
-	return writer_merge_rollup(store, &hour, &data);
-}
-
-bool writer_merge_minutes(struct store *store, int64_t now_unix_s)
-{
-	int64_t before_s =
-		period_start(now_unix_s - store->ageing.lag_s[AGEING_MERGING] - MINUTES_KEPT_S, HOUR_S);
-	enum rollup_kind kind = 0;
-	int64_t rows = 0;
-	int64_t bytes = 0;
-
-	while (kind < ROLLUP_KIND_COUNT && rows < store->budget.step_rows &&
-	       bytes < store->budget.step_bytes) {
-		int64_t written = merge_one_minute(store, kind, before_s);
-
-		if (written < 0) {
-			kind++;
-			continue;
-		}
-		rows++;
-		bytes += written;
-	}
-	return rows > 0;
 }
 
 static int64_t first_position(struct store *store)
@@ -160,20 +105,20 @@ static int64_t round_to_mark(int64_t oldest, int64_t unit)
 
 bool writer_sweep(struct store *store)
 {
-	struct sweep *sweep = &store->sweep;
+	if (objects_sweep(store->objects, store->budget.step_rows))
+		return true;
+
 	int64_t oldest[USER_COUNT] = {
 		[USER_DETAIL] = round_to_mark(first_position(store), writer_detail_mark_bytes(store)),
-		[USER_PROFILE] = round_to_mark(oldest_of_user(store, USER_PROFILE).oldest_s, HOUR_S),
-		[USER_ROLLUP] = round_to_mark(oldest_of_user(store, USER_ROLLUP).oldest_s, HOUR_S),
+		[USER_PROFILE] = round_to_mark(oldest_of_user(store, USER_PROFILE).start_s, HOUR_S),
+		[USER_ROLLUP] = round_to_mark(oldest_of_user(store, USER_ROLLUP).start_s, HOUR_S),
 	};
 
-	if (sweep->cursor == 0) {
-		if (memcmp(oldest, sweep->oldest, sizeof(oldest)) == 0)
-			return false;
-		memcpy(sweep->oldest, oldest, sizeof(oldest));
-	}
-	sweep->cursor = objects_sweep(store->objects, oldest, sweep->cursor, store->budget.step_rows);
-	return true;
+	if (memcmp(oldest, store->swept_oldest, sizeof(oldest)) == 0)
+		return false;
+	memcpy(store->swept_oldest, oldest, sizeof(oldest));
+	objects_begin_sweep(store->objects, oldest);
+	return objects_sweep(store->objects, store->budget.step_rows);
 }
 
 /* Drops the oldest requests, but none of the newest `spared_bytes`. */
@@ -199,8 +144,8 @@ static int64_t start_of_last_hour_s(struct store *store)
 	for (enum rollup_kind kind = 0; kind < ROLLUP_KIND_COUNT; kind++) {
 		int64_t start_s =
 			QUERY_NUMBER(&store->database, 0,
-		                     "SELECT max(start_s) FROM rollups WHERE kind = ? AND length_s = ?",
-		                     NUMBER(kind), NUMBER(MINUTE_S));
+		                     "SELECT max(start_s) FROM rollups WHERE kind = ? AND length_s IN (?, ?)",
+		                     NUMBER(kind), NUMBER(JOURNAL_LENGTH_S), NUMBER(MINUTE_S));
 
 		if (start_s > newest_s)
 			newest_s = start_s;
@@ -208,10 +153,13 @@ static int64_t start_of_last_hour_s(struct store *store)
 	return newest_s - HOUR_S;
 }
 
-static bool evict(struct store *store)
+static bool evict(struct store *store, int64_t free_bytes)
 {
 	/* Garbage goes before any rollup does: the last step may have freed enough. */
 	if (drop_detail(store, store->budget.database_bytes / DETAIL_SHARE) || writer_sweep(store))
+		return true;
+	/* The journal mostly shrinks when it is folded, but it can grow. */
+	if (free_bytes >= store->budget.step_written_bytes && writer_fold_journal(store, NO_DATA))
 		return true;
 
 	int64_t recent_s = start_of_last_hour_s(store);
@@ -240,5 +188,5 @@ bool writer_make_room(struct store *store, int64_t room_bytes)
 	}
 	if (pages - free_pages + room_bytes / PAGE_BYTES <= pages_max - pages_max / RESERVE_SHARE)
 		return false;
-	return evict(store);
+	return evict(store, (pages_max - pages + free_pages) * PAGE_BYTES);
 }

@@ -1,11 +1,16 @@
 #include "storage/sqlite/objects.h"
 
 #include <string.h>
+#include <sys/param.h>
+#include <xxhash.h>
 
 #include "storage/sqlite/schema.h"
 
-/* 640 KiB, enough for a large application's busy stacks. One that is pushed out costs a lookup. */
-#define KNOWN_SLOTS 16384
+/* 640 KiB, enough for a large application's frames and busy stacks. One that is pushed out costs a lookup. */
+#define KNOWN_SETS 4096
+/* With several to a set, the many stacks that are seen once do not push out the frames that they are made of.
+ */
+#define KNOWN_WAYS 4
 /* About a millisecond of scanning. The next step goes on from there. */
 #define SWEEP_ROWS_MAX 8192
 
@@ -17,9 +22,10 @@ struct known {
 
 struct objects {
 	struct database *database;
-	enum user user;
-	int64_t mark;
-	struct known known[KNOWN_SLOTS];
+	int64_t marks[USER_COUNT];
+	int64_t sweep_oldest[USER_COUNT];
+	int64_t sweep_from; /* the highest number that is left to look at; 0 between sweeps */
+	struct known known[KNOWN_SETS][KNOWN_WAYS]; /* the last used first */
 };
 
 struct objects *objects_new(struct database *database)
@@ -35,71 +41,101 @@ void objects_free(struct objects *objects)
 	free(objects);
 }
 
-void objects_forget(struct objects *objects)
+static void forget(struct objects *objects)
 {
 	memset(objects->known, 0, sizeof(objects->known));
 }
 
-void objects_set_user(struct objects *objects, enum user user, int64_t mark)
+void objects_reset(struct objects *objects)
 {
-	objects->user = user;
-	objects->mark = mark;
+	forget(objects);
+	objects->sweep_from = 0;
 }
 
-static struct known *slot_of(struct objects *objects, uint64_t id)
+void objects_set_marks(struct objects *objects, const int64_t marks[USER_COUNT])
 {
-	return &objects->known[(id >> 1) % KNOWN_SLOTS];
+	for (int user = 0; user < USER_COUNT; user++) {
+		objects->marks[user] = marks[user];
+		/* Data may come that is older than all there was when the sweep began. */
+		if (marks[user])
+			objects->sweep_oldest[user] = MIN(objects->sweep_oldest[user], marks[user] - 1);
+	}
 }
 
-/* Whether nothing has to be written for it. Its parts are then marked too. */
+/* Its number is 0 if it is not stored. */
+static struct known look_up(struct objects *objects, uint64_t id)
+{
+	sqlite3_stmt *row =
+		QUERY(objects->database,
+	              "SELECT detail_mark, profile_mark, rollup_mark, number FROM objects WHERE id = ?",
+	              NUMBER(id));
+	struct known known = {.id = id};
+
+	if (database_next(objects->database, row)) {
+		known.number = sqlite3_column_int64(row, USER_COUNT);
+		for (int user = 0; user < USER_COUNT; user++)
+			known.marks[user] = sqlite3_column_int64(row, user);
+	}
+	sqlite3_reset(row);
+	return known;
+}
+
+/* Valid until the next call. */
+static struct known *find(struct objects *objects, uint64_t id)
+{
+	struct known *set = objects->known[(id >> 1) % KNOWN_SETS];
+	size_t way = 0;
+
+	if (set->id == id)
+		return set;
+	while (way < KNOWN_WAYS - 1 && set[way].id != id)
+		way++;
+
+	struct known known = set[way].id == id ? set[way] : look_up(objects, id);
+
+	memmove(set + 1, set, way * sizeof(*set));
+	*set = known;
+	return set;
+}
+
+/* Whether nothing has to be written for it, nor for its parts. */
 static bool is_settled(struct objects *objects, uint64_t id, int64_t *ret_number)
 {
-	const struct known *known = slot_of(objects, id);
+	*ret_number = 0;
+	if (id == 0)
+		return true;
 
-	*ret_number = id ? known->number : 0;
-	return id == 0 || (known->id == id && known->marks[objects->user] >= objects->mark);
+	const struct known *known = find(objects, id);
+
+	*ret_number = known->number;
+	for (int user = 0; user < USER_COUNT; user++) {
+		if (known->marks[user] < objects->marks[user])
+			return false;
+	}
+	return known->number != 0;
 }
 
-/*
- * Garbage that is used again may have lost parts to a sweep, which have just been added under new numbers.
- * So its data is compared as well, and its marks, which may vouch for those parts no longer, start afresh.
- */
 static int64_t put(struct objects *objects, uint64_t id, const struct encoder *data)
 {
 	struct database *database = objects->database;
-	sqlite3_stmt *row = QUERY(database,
-	                          "SELECT detail_mark, profile_mark, rollup_mark, number, data = ?2"
-	                          " FROM objects WHERE id = ?1",
-	                          NUMBER(id), BYTES(data));
-	struct known known = {.id = id};
-	bool same = false;
+	struct known *known = find(objects, id);
+	const int64_t *marks = known->marks;
 
-	if (database_next(database, row)) {
-		known.number = sqlite3_column_int64(row, USER_COUNT);
-		same = sqlite3_column_int(row, USER_COUNT + 1);
-		for (int i = 0; same && i < USER_COUNT; i++)
-			known.marks[i] = sqlite3_column_int64(row, i);
+	for (int user = 0; user < USER_COUNT; user++)
+		known->marks[user] = MAX(marks[user], objects->marks[user]);
+	if (known->number) {
+		EXECUTE(database,
+		        "UPDATE objects SET detail_mark = ?, profile_mark = ?, rollup_mark = ? WHERE number "
+		        "= ?",
+		        NUMBER(marks[USER_DETAIL]), NUMBER(marks[USER_PROFILE]), NUMBER(marks[USER_ROLLUP]),
+		        NUMBER(known->number));
+	} else {
+		EXECUTE(database, "INSERT INTO objects VALUES (NULL, ?, ?, ?, ?, ?)", NUMBER(id),
+		        NUMBER(marks[USER_DETAIL]), NUMBER(marks[USER_PROFILE]), NUMBER(marks[USER_ROLLUP]),
+		        BYTES(data));
+		known->number = sqlite3_last_insert_rowid(database->handle);
 	}
-	sqlite3_reset(row);
-	if (!same || known.marks[objects->user] < objects->mark) {
-		const char *sql = known.number ? "UPDATE objects SET detail_mark = ?2, profile_mark = ?3,"
-		                                 " rollup_mark = ?4, data = ?5 WHERE id = ?1"
-		                               : "INSERT INTO objects VALUES (NULL, ?1, ?2, ?3, ?4, ?5)";
-
-		known.marks[objects->user] = objects->mark;
-		EXECUTE(database, sql, NUMBER(id), NUMBER(known.marks[USER_DETAIL]),
-		        NUMBER(known.marks[USER_PROFILE]), NUMBER(known.marks[USER_ROLLUP]), BYTES(data));
-		if (!known.number)
-			known.number = sqlite3_last_insert_rowid(database->handle);
-	}
-
-	/* Only this user's mark has been checked on the parts; those that were known before still hold. */
-	struct known *slot = slot_of(objects, id);
-
-	if (slot->id != id)
-		*slot = (struct known){.id = id, .number = known.number};
-	slot->marks[objects->user] = objects->mark;
-	return known.number;
+	return known->number;
 }
 
 int64_t objects_add_text(struct objects *objects, const struct text *text)
@@ -181,25 +217,54 @@ int64_t objects_add_subject(struct objects *objects, const struct subject *subje
 	return put(objects, id, &data);
 }
 
-int64_t objects_sweep(struct objects *objects, const int64_t oldest[USER_COUNT], int64_t cursor,
-                      int64_t count_max)
+uint64_t objects_series_without_endpoint(struct objects *objects, int64_t number)
 {
-	struct database *database = objects->database;
-	int64_t first = QUERY_NUMBER(database, 0, "SELECT min(number) FROM objects WHERE number >= ?",
-	                             NUMBER(cursor));
+	sqlite3_stmt *row =
+		QUERY(objects->database, "SELECT data FROM objects WHERE number = ?", NUMBER(number));
 
-	if (first == 0)
+	if (!database_next(objects->database, row))
 		return 0;
 
+	struct decoder data = database_column_decoder(row, 0);
+	/* Its type, service, version, endpoint, namespace and pod. */
+	uint64_t parts[6];
+
+	for (size_t i = 0; i < ARRAY_LENGTH(parts); i++)
+		parts[i] = decode_number(&data);
+	parts[3] = 0;
+	database_check_decoder(objects->database, &data);
+	sqlite3_reset(row);
+	return XXH3_64bits(parts, sizeof(parts));
+}
+
+void objects_begin_sweep(struct objects *objects, const int64_t oldest[USER_COUNT])
+{
+	memcpy(objects->sweep_oldest, oldest, sizeof(objects->sweep_oldest));
+	objects->sweep_from = INT64_MAX;
+}
+
+bool objects_sweep(struct objects *objects, int64_t count_max)
+{
+	struct database *database = objects->database;
+	const int64_t *oldest = objects->sweep_oldest;
+
+	if (objects->sweep_from == 0)
+		return false;
+
+	int64_t highest = QUERY_NUMBER(database, 0, "SELECT max(number) FROM objects WHERE number <= ?",
+	                               NUMBER(objects->sweep_from));
+	int64_t next = MAX(highest - SWEEP_ROWS_MAX, 0);
 	int64_t deleted =
 		EXECUTE(database,
 	                "DELETE FROM objects WHERE number IN (SELECT number FROM objects"
-	                " WHERE number >= ? AND number < ?"
-	                " AND detail_mark <= ? AND profile_mark <= ? AND rollup_mark <= ? LIMIT ?)",
-	                NUMBER(first), NUMBER(first + SWEEP_ROWS_MAX), NUMBER(oldest[USER_DETAIL]),
+	                " WHERE number > ? AND number <= ?"
+	                " AND detail_mark <= ? AND profile_mark <= ? AND rollup_mark <= ?"
+	                " ORDER BY number DESC LIMIT ?)",
+	                NUMBER(next), NUMBER(highest), NUMBER(oldest[USER_DETAIL]),
 	                NUMBER(oldest[USER_PROFILE]), NUMBER(oldest[USER_ROLLUP]), NUMBER(count_max));
 
 	if (deleted > 0)
-		objects_forget(objects);
-	return deleted == count_max ? first : first + SWEEP_ROWS_MAX;
+		forget(objects);
+	objects->sweep_from = deleted == count_max ? highest : next;
+	return true;
 }

@@ -4,8 +4,8 @@
 #include <uthash.h>
 
 #include "storage/reader_backend.h"
-#include "storage/rollup.h"
 #include "storage/sqlite/database.h"
+#include "storage/sqlite/tiers.h"
 
 struct read {
 	struct reader *reader;
@@ -19,11 +19,13 @@ struct read {
 void read_begin(struct read *read, struct reader *reader, const struct filter *filter, void *result);
 int read_end(struct read *read);
 
-/* By number, and borrowed. 0 gives NULL, or a subject without parts. So does damage, which fails the read. */
+/* By number, and borrowed; a total's series too. 0 gives NULL, or a subject without parts. So does damage,
+ * which fails the read. */
 struct text *read_text(struct read *read, int64_t number);
 struct stack *read_stack(struct read *read, int64_t number);
 struct series *read_series(struct read *read, int64_t number);
 const struct subject *read_subject(struct read *read, int64_t number);
+const struct subject *read_subject_and_query(struct read *read, int64_t number, uint64_t *ret_query_id);
 bool read_wants_series(struct read *read, int64_t number);
 void read_free_loaded(void *loaded);
 
@@ -40,22 +42,42 @@ static inline const char *text_chars_or_empty(const struct text *text)
 
 struct rollup_row {
 	int64_t start_s;
-	int64_t length_s;
+	int64_t first_s; /* the start of its first minute with data, and the end of its last */
+	int64_t end_s;
 	const struct series *series; /* never NULL, but its names may be */
 	const struct subject *subject;
 	int64_t subject_number;
+	uint64_t query_id; /* of the subject's statement */
 	struct decoder data;
+};
+
+/* The rows of one length that start in a range, which `to_s` is not in. */
+struct stretch {
+	int64_t length_s;
+	int64_t from_s;
+	int64_t to_s;
 };
 
 struct scan {
 	struct read *read;
 	enum rollup_kind kind;
+	bool takes_totals;
+	const struct stretch *stretches; /* those that are left, oldest first */
+	size_t stretch_count;
 	sqlite3_stmt *statement;
+	bool in_journal;
+	struct decoder series_left; /* of the statement's row */
+	struct decoder subjects_left;
 	struct rollup_row row;
 };
 
-/* Visits the rollups that pass the filter: `for (scan_start(...); scan_next(&scan);)`. */
+/*
+ * Visits the rollups that pass the filter: `for (scan_start(...); scan_next(&scan);)`. If the kind has totals
+ * and the filter names no endpoint, a row's endpoint means nothing.
+ */
 void scan_start(struct scan *scan, struct read *read, enum rollup_kind kind);
+/* The same, with rows that each lie in one step. That must come from scan_step_s(). */
+void scan_start_by_step(struct scan *scan, struct read *read, enum rollup_kind kind, int64_t step_s);
 bool scan_next(struct scan *scan);
 /* Add the current row's measures, with its histogram or without. */
 void scan_merge(struct scan *scan, struct measures *into);

@@ -72,7 +72,7 @@ int read_queries(struct reader *reader, const struct filter *filter, struct quer
 
 	for (scan_start(&scan, &read, ROLLUP_QUERY); scan_next(&scan);) {
 		const struct subject *subject = scan.row.subject;
-		struct group_key query = {{query_id(subject->system, subject->statement)}};
+		struct group_key query = {{scan.row.query_id}};
 		struct group_key caller = {{scan.row.subject_number}};
 
 		groups_add(groups, &scan, query, subject->place.function ? &caller : NULL);
@@ -288,7 +288,7 @@ int read_pools(struct reader *reader, const struct filter *filter, int64_t step_
 
 	struct groups *groups = groups_new(&read);
 
-	for (scan_start(&scan, &read, ROLLUP_POOL); scan_next(&scan);) {
+	for (scan_start_by_step(&scan, &read, ROLLUP_POOL, list->step_s); scan_next(&scan);) {
 		struct group_key step = {
 			{period_start(scan.row.start_s, list->step_s), scan.row.subject_number}};
 

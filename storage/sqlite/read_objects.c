@@ -7,7 +7,8 @@
 struct loaded {
 	int64_t number;
 	enum object_type type;
-	bool wanted; /* a series that passes the filter */
+	bool wanted;       /* a series that passes the filter */
+	uint64_t query_id; /* of a subject */
 	union {
 		struct subject subject; /* first, as the largest; it and a frame borrow their texts */
 		struct frame frame;
@@ -84,6 +85,7 @@ static void decode_object(struct read *read, struct decoder *data, struct loaded
 		object->subject.system = decode_text(read, data);
 		object->subject.statement = decode_text(read, data);
 		object->subject.place = decode_frame(read, data);
+		object->query_id = query_id(object->subject.system, object->subject.statement);
 		break;
 	}
 	database_check_decoder(read->database, data);
@@ -141,9 +143,14 @@ struct stack *read_stack(struct read *read, int64_t number)
 	return load(read, number, OBJECT_STACK)->stack;
 }
 
+static const struct loaded *load_series(struct read *read, int64_t number)
+{
+	return load(read, number < 0 && number != INT64_MIN ? -number : number, OBJECT_SERIES);
+}
+
 struct series *read_series(struct read *read, int64_t number)
 {
-	return load(read, number, OBJECT_SERIES)->series;
+	return load_series(read, number)->series;
 }
 
 const struct subject *read_subject(struct read *read, int64_t number)
@@ -151,9 +158,17 @@ const struct subject *read_subject(struct read *read, int64_t number)
 	return &load(read, number, OBJECT_SUBJECT)->subject;
 }
 
+const struct subject *read_subject_and_query(struct read *read, int64_t number, uint64_t *ret_query_id)
+{
+	const struct loaded *object = load(read, number, OBJECT_SUBJECT);
+
+	*ret_query_id = object->query_id;
+	return &object->subject;
+}
+
 bool read_wants_series(struct read *read, int64_t number)
 {
-	return number == 0 || load(read, number, OBJECT_SERIES)->wanted;
+	return number == 0 || load_series(read, number)->wanted;
 }
 
 void read_free_loaded(void *loaded)

@@ -1,4 +1,6 @@
 /* The reads that sum rollups by step or by stack. */
+#include <sys/param.h>
+
 #include "common/clock.h"
 #include "storage/sqlite/read.h"
 #include "storage/sqlite/weights.h"
@@ -39,7 +41,7 @@ int read_timeseries(struct reader *reader, const struct filter *filter, int64_t 
 	size_t count = ((filter->to_unix_us - 1) / US_PER_S - first_s) / series->step_s + 1;
 	CLEANUP(freep) struct measures *sums = memory_new(count * sizeof(*sums));
 
-	for (scan_start(&scan, &read, kind); scan_next(&scan);) {
+	for (scan_start_by_step(&scan, &read, kind, series->step_s); scan_next(&scan);) {
 		if (filter->service || filter->endpoint || counts_anything(&scan))
 			scan_merge(&scan, &sums[(scan.row.start_s - first_s) / series->step_s]);
 	}
@@ -59,6 +61,9 @@ static int64_t count_requests(struct read *read)
 	struct measures sum = {0};
 	struct scan scan;
 
+	/* So that no copy of an hour or a day reaches across it. */
+	if (profiles_from_s > read->filter.from_unix_us / US_PER_S)
+		read->filter.from_unix_us = MIN(profiles_from_s, INT64_MAX / US_PER_S) * US_PER_S;
 	for (scan_start(&scan, read, ROLLUP_REQUESTS); scan_next(&scan);) {
 		if (scan.row.start_s >= profiles_from_s)
 			scan_merge_figures(&scan, &sum);

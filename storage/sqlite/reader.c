@@ -103,15 +103,9 @@ static int64_t file_size(struct database *database, int which)
 	return size;
 }
 
-static void widen_usage(struct database *database, enum rollup_kind kind, int64_t length_s,
-                        struct store_usage *usage)
+/* The row has the start of some data and its end, or NULL. */
+static void widen_usage(struct database *database, sqlite3_stmt *row, struct store_usage *usage)
 {
-	sqlite3_stmt *row =
-		QUERY(database,
-	              "SELECT (SELECT min(start_s) FROM rollups WHERE kind = ?1 AND length_s = ?2),"
-	              " (SELECT max(start_s) + ?2 FROM rollups WHERE kind = ?1 AND length_s = ?2)",
-	              NUMBER(kind), NUMBER(length_s));
-
 	if (!database_next(database, row) || sqlite3_column_type(row, 0) == SQLITE_NULL)
 		return;
 
@@ -124,6 +118,14 @@ static void widen_usage(struct database *database, enum rollup_kind kind, int64_
 		usage->newest_unix_s = newest_s;
 }
 
+static sqlite3_stmt *query_minutes(struct database *database, enum rollup_kind kind, int64_t length_s)
+{
+	return QUERY(database,
+	             "SELECT (SELECT min(start_s) FROM rollups WHERE kind = ?1 AND length_s = ?2),"
+	             " (SELECT max(start_s) + ?3 FROM rollups WHERE kind = ?1 AND length_s = ?2)",
+	             NUMBER(kind), NUMBER(length_s), NUMBER(MINUTE_S));
+}
+
 static int read_usage(struct reader *reader, int64_t deadline_ns, struct store_usage *ret)
 {
 	struct read read;
@@ -132,9 +134,14 @@ static int read_usage(struct reader *reader, int64_t deadline_ns, struct store_u
 	ret->size_bytes = file_size(read.database, SQLITE_FCNTL_FILE_POINTER) +
 	                  file_size(read.database, SQLITE_FCNTL_JOURNAL_POINTER);
 	for (enum rollup_kind kind = 0; kind < ROLLUP_KIND_COUNT; kind++) {
-		widen_usage(read.database, kind, HOUR_S, ret);
-		widen_usage(read.database, kind, MINUTE_S, ret);
+		widen_usage(read.database, query_minutes(read.database, kind, JOURNAL_LENGTH_S), ret);
+		widen_usage(read.database, query_minutes(read.database, kind, MINUTE_S), ret);
 	}
+	widen_usage(read.database,
+	            QUERY(read.database,
+	                  "SELECT min(start_s), max(start_s + length_s) FROM sums WHERE state = ?",
+	                  NUMBER(SUM_ALONE)),
+	            ret);
 	ret->oldest_request_unix_s =
 		QUERY_NUMBER(read.database, 0, "SELECT min(end_us) FROM requests") / US_PER_S;
 	return read_end(&read);

@@ -6,6 +6,7 @@
  * detail:  the failure's stack; then spans, samples and the profile, each list after its length.
  * Each ends with its part of the trace: see trace_row.c.
  */
+#include "common/clock.h"
 #include "storage/sqlite/read.h"
 #include "storage/sqlite/trace_row.h"
 #include "storage/sqlite/writer.h"
@@ -143,8 +144,14 @@ void writer_add_request(struct store *store, const struct request *request)
 	struct subject failure = subject_of_failure(&request->failure);
 	int64_t mark_bytes = writer_detail_mark_bytes(store);
 	int64_t position = store->next_position;
+	int64_t end_unix_s = (request->start_unix_us + request->wall_us) / US_PER_S;
+	/* Its stacks are in a profile as well, and one write can serve both. */
+	int64_t marks[USER_COUNT] = {
+		[USER_DETAIL] = period_start(position, mark_bytes) + mark_bytes,
+		[USER_PROFILE] = writer_time_mark(store, USER_PROFILE, end_unix_s),
+	};
 
-	objects_set_user(store->objects, USER_DETAIL, period_start(position, mark_bytes) + mark_bytes);
+	objects_set_marks(store->objects, marks);
 
 	int64_t series = objects_add_series(store->objects, request->series);
 	int64_t place = objects_add_subject(store->objects, &failure);

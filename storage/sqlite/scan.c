@@ -1,65 +1,175 @@
-/* Going through rollups, and summing them in groups. */
+/* Goes through a range's rollups, by the longest periods that make it up. See tiers.h. */
 #include "common/clock.h"
+#include "storage/sqlite/parts.h"
 #include "storage/sqlite/read.h"
 
-/* Bound a read's memory. Rollups that would start a further group are left out, and the list is truncated.
- */
-#define GROUPS_MAX 40000
-#define GROUPS_HISTOGRAM_BYTES_MAX (24 << 20)
+static bool has_lone_hour(struct read *read, enum rollup_kind kind, int64_t from_s, int64_t to_s)
+{
+	return QUERY_NUMBER(
+		read->database, 0,
+		"SELECT 1 FROM sums WHERE kind = ? AND start_s >= ? AND start_s < ? AND state = ?",
+		NUMBER(kind), NUMBER(period_start(from_s, HOUR_S)), NUMBER(to_s), NUMBER(SUM_ALONE));
+}
 
-static sqlite3_stmt *query_rollups(struct read *read, enum rollup_kind kind, int64_t length_s)
+/* The filter's range in whole minutes, or whole hours where there are no minutes. */
+static struct stretch range_of(struct read *read, enum rollup_kind kind)
 {
 	const struct filter *filter = &read->filter;
+	int64_t first_s = filter->from_unix_us / US_PER_S;
+	int64_t last_s = (filter->to_unix_us - 1) / US_PER_S;
 
-	/* Newest first, so that it is old groups that are left out. */
-	return QUERY(
-		read->database,
-		"SELECT start_s, series, subject, data FROM rollups"
-		" WHERE kind = ? AND length_s = ? AND start_s BETWEEN ? AND ? AND wanted(series)"
-		" ORDER BY start_s DESC",
-		NUMBER(kind), NUMBER(length_s),
-		NUMBER(period_start(filter->from_unix_us / US_PER_S, length_s)),
-		NUMBER(filter->to_unix_us > filter->from_unix_us ? (filter->to_unix_us - 1) / US_PER_S : -1));
+	if (filter->to_unix_us <= filter->from_unix_us)
+		return (struct stretch){0};
+
+	int64_t first_length_s = has_lone_hour(read, kind, first_s, first_s + 1) ? HOUR_S : MINUTE_S;
+	int64_t last_length_s = has_lone_hour(read, kind, last_s, last_s + 1) ? HOUR_S : MINUTE_S;
+
+	return (struct stretch){.from_s = period_start(first_s, first_length_s),
+	                        .to_s = period_start(last_s, last_length_s) + last_length_s};
+}
+
+struct cover {
+	struct stretch *stretches;
+	size_t count;
+	int64_t end_s;
+};
+
+static void cover_until(struct cover *cover, int64_t length_s, int64_t to_s)
+{
+	if (to_s <= cover->end_s)
+		return;
+	if (cover->count == 0 || cover->stretches[cover->count - 1].length_s != length_s)
+		*ARRAY_APPEND(cover->stretches, cover->count) =
+			(struct stretch){length_s, cover->end_s, to_s};
+	cover->stretches[cover->count - 1].to_s = to_s;
+	cover->end_s = to_s;
+}
+
+void scan_start_by_step(struct scan *scan, struct read *read, enum rollup_kind kind, int64_t step_s)
+{
+	struct stretch range = range_of(read, kind);
+	struct cover cover = {.end_s = range.from_s};
+	sqlite3_stmt *sum =
+		QUERY(read->database,
+	              "SELECT start_s, length_s FROM sums"
+	              " WHERE kind = ?1 AND start_s >= ?2 AND start_s < ?3 AND start_s + length_s <= ?3"
+	              " AND state IN (?4, ?5) AND ?6 % length_s = 0 ORDER BY start_s, length_s DESC",
+	              NUMBER(kind), NUMBER(range.from_s), NUMBER(range.to_s), NUMBER(SUM_COPY),
+	              NUMBER(SUM_ALONE), NUMBER(step_s));
+
+	while (database_next(read->database, sum)) {
+		int64_t start_s = sqlite3_column_int64(sum, 0);
+		int64_t length_s = sqlite3_column_int64(sum, 1);
+
+		cover_until(&cover, MINUTE_S, start_s);
+		cover_until(&cover, length_s, start_s + length_s);
+	}
+	cover_until(&cover, MINUTE_S, range.to_s);
+	*ARRAY_APPEND(cover.stretches, cover.count) =
+		(struct stretch){JOURNAL_LENGTH_S, range.from_s, range.to_s};
+	result_own(read->result, cover.stretches, free);
+	*scan = (struct scan){
+		.read = read,
+		.kind = kind,
+		.takes_totals = kind_has_totals(kind) && !read->filter.endpoint,
+		.stretches = cover.stretches,
+		.stretch_count = cover.count,
+	};
 }
 
 void scan_start(struct scan *scan, struct read *read, enum rollup_kind kind)
 {
-	*scan = (struct scan){.read = read, .kind = kind, .row.length_s = MINUTE_S};
-	scan->statement = query_rollups(read, kind, MINUTE_S);
+	scan_start_by_step(scan, read, kind, DAY_S);
 }
 
+/* Newest first, so that it is old groups that are left out. */
 static bool next_row(struct scan *scan)
 {
-	if (database_next(scan->read->database, scan->statement))
+	while (!scan->statement || !database_next(scan->read->database, scan->statement)) {
+		if (scan->stretch_count == 0)
+			return false;
+
+		const struct stretch *stretch = &scan->stretches[--scan->stretch_count];
+
+		scan->in_journal = stretch->length_s == JOURNAL_LENGTH_S;
+		scan->statement = QUERY(scan->read->database,
+		                        "SELECT start_s, series, first_s, last_s, data FROM rollups"
+		                        " WHERE length_s = ? AND kind = ? AND start_s >= ? AND start_s < ?"
+		                        " AND (series < 0) = ? AND wanted(series) ORDER BY start_s DESC",
+		                        NUMBER(stretch->length_s), NUMBER(scan->kind),
+		                        NUMBER(stretch->from_s), NUMBER(stretch->to_s),
+		                        NUMBER(scan->takes_totals && stretch->length_s >= HOUR_S));
+	}
+	scan->row.start_s = sqlite3_column_int64(scan->statement, 0);
+	scan->row.first_s = scan->row.start_s + sqlite3_column_int64(scan->statement, 2);
+	scan->row.end_s = scan->row.start_s + sqlite3_column_int64(scan->statement, 3) + MINUTE_S;
+	return true;
+}
+
+static bool next_part(struct scan *scan, struct decoder *left, struct part *ret)
+{
+	if (part_decode(left, ret))
 		return true;
-	if (scan->row.length_s == HOUR_S)
-		return false;
-	scan->row.length_s = HOUR_S;
-	scan->statement = query_rollups(scan->read, scan->kind, HOUR_S);
-	return database_next(scan->read->database, scan->statement);
+	database_check_decoder(scan->read->database, left);
+	return false;
+}
+
+static bool next_series(struct scan *scan, struct part *ret)
+{
+	for (;;) {
+		while (next_part(scan, &scan->series_left, ret)) {
+			if (read_wants_series(scan->read, ret->number))
+				return true;
+		}
+		if (!next_row(scan))
+			return false;
+
+		struct decoder data = database_column_decoder(scan->statement, 4);
+
+		if (!scan->in_journal) {
+			*ret = (struct part){sqlite3_column_int64(scan->statement, 1), data.next, data.left};
+			return true;
+		}
+		scan->series_left = data;
+	}
+}
+
+static bool next_subject(struct scan *scan)
+{
+	uint64_t wanted_query = scan->read->filter.query_id;
+	bool has_statement = scan->kind == ROLLUP_QUERY || scan->kind == ROLLUP_FINDING;
+	struct rollup_row *row = &scan->row;
+	struct part part;
+
+	while (next_part(scan, &scan->subjects_left, &part)) {
+		row->subject_number = part.number;
+		row->subject = read_subject_and_query(scan->read, part.number, &row->query_id);
+		row->data = part_decoder(&part);
+		if (!wanted_query || !has_statement || row->query_id == wanted_query)
+			return true;
+	}
+	return false;
 }
 
 bool scan_next(struct scan *scan)
 {
 	static const struct series nameless;
-	uint64_t wanted_query = scan->read->filter.query_id;
-	bool has_statement = scan->kind == ROLLUP_QUERY || scan->kind == ROLLUP_FINDING;
-	struct rollup_row *row = &scan->row;
+	struct part part;
 
-	while (next_row(scan)) {
-		row->subject_number = sqlite3_column_int64(scan->statement, 2);
-		row->subject = read_subject(scan->read, row->subject_number);
-		if (wanted_query && has_statement &&
-		    query_id(row->subject->system, row->subject->statement) != wanted_query)
-			continue;
-		row->start_s = sqlite3_column_int64(scan->statement, 0);
-		row->series = read_series(scan->read, sqlite3_column_int64(scan->statement, 1));
-		if (!row->series)
-			row->series = &nameless;
-		row->data = database_column_decoder(scan->statement, 3);
-		return true;
+	while (!next_subject(scan)) {
+		if (!next_series(scan, &part))
+			return false;
+
+		const struct series *series = read_series(scan->read, part.number);
+
+		scan->row.series = series ? series : &nameless;
+		if (scan->kind == ROLLUP_PROFILE) {
+			scan->row.data = part_decoder(&part);
+			return true;
+		}
+		scan->subjects_left = part_decoder(&part);
 	}
-	return false;
+	return true;
 }
 
 void scan_merge(struct scan *scan, struct measures *into)
@@ -81,123 +191,8 @@ void scan_merge_figures(struct scan *scan, struct measures *into)
 
 int64_t scan_step_s(struct read *read, enum rollup_kind kind, int64_t asked_s)
 {
-	bool has_hours = database_next(read->database, query_rollups(read, kind, HOUR_S));
+	struct stretch range = range_of(read, kind);
+	bool has_hours = has_lone_hour(read, kind, range.from_s, range.to_s);
 
 	return reader_choose_step_s(&read->filter, asked_s, has_hours ? HOUR_S : MINUTE_S);
-}
-
-static void free_table(struct group *table)
-{
-	struct group *group = table;
-
-	HASH_CLEAR(hh, table);
-	while (group) {
-		struct group *next = group->hh.next;
-
-		free_table(group->parts);
-		measures_clear(&group->measures);
-		free(group);
-		group = next;
-	}
-}
-
-static void free_groups(void *object)
-{
-	struct groups *groups = object;
-
-	free_table(groups->table);
-	free(groups);
-}
-
-struct groups *groups_new(struct read *read)
-{
-	struct groups *groups = memory_new(sizeof(*groups));
-
-	result_own(read->result, groups, free_groups);
-	return groups;
-}
-
-static struct group *group_for(struct groups *groups, struct group **table, const struct group_key *key,
-                               const struct rollup_row *row)
-{
-	unsigned hash =
-		((key->parts[0] + 3 * key->parts[1] + 5 * key->parts[2]) * UINT64_C(0x9e3779b97f4a7c15)) >>
-		32;
-	struct group *group;
-
-	HASH_FIND_BYHASHVALUE(hh, *table, key, sizeof(*key), hash, group);
-	if (!group &&
-	    (groups->count >= GROUPS_MAX || groups->histogram_bytes >= GROUPS_HISTOGRAM_BYTES_MAX)) {
-		groups->truncated = true;
-		return NULL;
-	}
-	if (!group) {
-		group = memory_new(sizeof(*group));
-		group->key = *key;
-		group->series = row->series;
-		group->subject = row->subject;
-		group->subject_number = row->subject_number;
-		group->first_s = row->start_s;
-		HASH_ADD_BYHASHVALUE(hh, *table, key, sizeof(*key), hash, group);
-		groups->count++;
-	}
-	if (row->start_s < group->first_s)
-		group->first_s = row->start_s;
-	if (row->start_s + row->length_s > group->end_s)
-		group->end_s = row->start_s + row->length_s;
-	return group;
-}
-
-void groups_add(struct groups *groups, struct scan *scan, struct group_key key,
-                const struct group_key *part_key)
-{
-	struct group *group = group_for(groups, &groups->table, &key, &scan->row);
-
-	if (!group)
-		return;
-
-	const struct histogram *latency = &group->measures.totals.latency;
-	uint32_t length = latency->length;
-
-	if (groups->without_histograms)
-		scan_merge_figures(scan, &group->measures);
-	else
-		scan_merge(scan, &group->measures);
-	groups->histogram_bytes += (latency->length - length) * sizeof(*latency->buckets);
-
-	struct group *part = part_key ? group_for(groups, &group->parts, part_key, &scan->row) : NULL;
-
-	if (part)
-		scan_merge_figures(scan, &part->measures);
-}
-
-/* Equals keep one order from read to read. */
-static int by_key(const struct group *a, const struct group *b)
-{
-	return memcmp(&a->key, &b->key, sizeof(a->key));
-}
-
-int groups_by_count(const struct group *a, const struct group *b)
-{
-	int order = compare_descending(a->measures.totals.count, b->measures.totals.count);
-
-	return order ? order : by_key(a, b);
-}
-
-int groups_by_total_time(const struct group *a, const struct group *b)
-{
-	int order = compare_descending(a->measures.totals.total_us, b->measures.totals.total_us);
-
-	return order ? order : by_key(a, b);
-}
-
-size_t groups_rank(struct group **table, group_order *order, size_t limit, bool *truncated)
-{
-	size_t count = HASH_COUNT(*table);
-
-	HASH_SORT(*table, order);
-	if (count <= limit)
-		return count;
-	*truncated = true;
-	return limit;
 }

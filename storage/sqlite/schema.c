@@ -21,16 +21,29 @@ static const char *const migrations[] = {
 	" rollup_mark INTEGER NOT NULL,"
 	" data BLOB NOT NULL);"
 
-	/* `data` is encoded measures (rollup.c), or for a profile encoded weights (weights.c). */
+	/*
+         * See tiers.h. Rows with the same key add up. `first_s` and `last_s` are the first and the last
+         * minute with data, from `start_s`. `data` is parts (parts.h) of measures (rollup.c) by subject, or
+         * for a profile weights (weights.c); in the journal, it is parts of such data by series.
+         */
 	"CREATE TABLE rollups ("
 	" number INTEGER PRIMARY KEY,"
-	" kind INTEGER NOT NULL,"
 	" length_s INTEGER NOT NULL,"
+	" kind INTEGER NOT NULL,"
 	" start_s INTEGER NOT NULL,"
 	" series INTEGER NOT NULL,"
-	" subject INTEGER NOT NULL,"
+	" first_s INTEGER NOT NULL,"
+	" last_s INTEGER NOT NULL,"
 	" data BLOB NOT NULL);"
-	"CREATE UNIQUE INDEX rollups_by_time ON rollups (kind, length_s, start_s, series, subject);"
+	"CREATE INDEX rollups_by_time ON rollups (length_s, kind, start_s, series);"
+
+	/* The hours and days of `rollups`, each with an enum sum_state. */
+	"CREATE TABLE sums ("
+	" kind INTEGER NOT NULL,"
+	" start_s INTEGER NOT NULL,"
+	" length_s INTEGER NOT NULL,"
+	" state INTEGER NOT NULL,"
+	" PRIMARY KEY (kind, start_s, length_s DESC)) WITHOUT ROWID;"
 
 	/*
          * `position` grows by each row's size, so the distance between two rows is the room they take.

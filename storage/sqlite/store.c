@@ -1,5 +1,6 @@
 /* The writer's life: opening, transactions, the WAL, and what to do when there is no room. */
 #include <errno.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "common/clock.h"
@@ -26,7 +27,10 @@
 /* A step takes a few milliseconds. What is left waits for the next. */
 #define STEP_ROWS_MAX 256
 #define STEP_BYTES_MAX (512 * KIB)
-#define STEPS_PER_MAINTENANCE 8
+#define SUM_BYTES_MAX (1 * MIB)
+#define STEPS_PER_MAINTENANCE 16
+/* Maintenance looks for work each minute, and whenever this share of the database may have been written. */
+#define UPKEEP_SHARE 256
 /* For a batch that found the database full. */
 #define STEPS_WHEN_FULL 512
 
@@ -46,6 +50,9 @@ static struct budget share_out(int64_t size_bytes)
 		/* A row can change a page in its table and in each index, and a step may use half the WAL. */
 		.step_rows = MIN(wal_bytes / PAGE_BYTES / 8, STEP_ROWS_MAX),
 		.step_bytes = MIN(wal_bytes / 8, STEP_BYTES_MAX),
+		.step_written_bytes = wal_bytes / 8,
+		.sum_bytes = MIN(wal_bytes / 16, SUM_BYTES_MAX),
+		.row_bytes = MIN(wal_bytes / 8, STEP_BYTES_MAX) / 2,
 		.profile_stacks = MIN(wal_bytes / 256, PROFILE_ROLLUP_STACKS_MAX),
 	};
 }
@@ -72,8 +79,10 @@ static int end_transaction(struct store *store)
 	int error = database_end(&store->database);
 
 	if (error < 0) {
-		objects_forget(store->objects);
-		store->sweep = (struct sweep){0};
+		objects_reset(store->objects);
+		sums_cancel(store);
+		memset(store->swept_oldest, 0, sizeof(store->swept_oldest));
+		store->upkeep.finished = false;
 	}
 	return error;
 }
@@ -90,7 +99,13 @@ static bool do_step(struct store *store, const struct chores *chores)
 		return true;
 	if (writer_make_room(store, chores->room_bytes))
 		return true;
-	return chores->now_unix_s && (writer_merge_minutes(store, chores->now_unix_s) || writer_sweep(store));
+	if (!chores->now_unix_s)
+		return false;
+	/* In this order: a period is summed when all its journal is folded, and thinned when it is summed. */
+	store->upkeep.finished = !writer_fold_journal(store, period_start(chores->now_unix_s, MINUTE_S)) &&
+	                         !writer_sum(store, chores->now_unix_s) &&
+	                         !writer_thin_minutes(store, chores->now_unix_s) && !writer_sweep(store);
+	return !store->upkeep.finished;
 }
 
 static int do_chores(struct store *store, struct chores chores)
@@ -209,6 +224,7 @@ void store_free(struct store *store)
 	database_close(&store->database);
 	/* Last: closing any descriptor of the file drops SQLite's locks on it. */
 	closep(&store->lock_fd);
+	sums_cancel(store);
 	objects_free(store->objects);
 	free(store->path);
 	free(store);
@@ -298,17 +314,36 @@ int store_add_batch(struct store *store, uint64_t number, const struct batch *ba
 	if (error < 0)
 		return report(store, error);
 	store->last_batch = number;
+	store->upkeep.written_bytes += (int64_t)batch_size_bytes(batch);
 	if (store->failure_logged)
 		log_info("writing to %s works again", store->path);
 	store->failure_logged = false;
 	return 0;
 }
 
+static bool is_upkeep_due(const struct store *store, int64_t now_unix_s)
+{
+	const struct upkeep *upkeep = &store->upkeep;
+	/* A short retention is kept to the second. */
+	int64_t interval_s = store->retention_s < HOUR_S ? 1 : MINUTE_S;
+
+	return !upkeep->finished || now_unix_s / interval_s != upkeep->at_unix_s / interval_s ||
+	       upkeep->written_bytes >= store->budget.database_bytes / UPKEEP_SHARE;
+}
+
 int store_maintain(struct store *store, int64_t now_unix_us)
 {
 	struct chores chores = {.now_unix_s = now_unix_us / US_PER_S, .steps_max = STEPS_PER_MAINTENANCE};
 
+	if (!is_upkeep_due(store, chores.now_unix_s))
+		return 0;
+	store->upkeep = (struct upkeep){.at_unix_s = chores.now_unix_s};
 	return report(store, do_chores(store, chores));
+}
+
+bool store_is_maintained(const struct store *store)
+{
+	return store->upkeep.finished;
 }
 
 int store_each_route(struct store *store,

@@ -1,56 +1,23 @@
 #include "storage/batch_contents.h"
+#include "storage/sqlite/parts.h"
 #include "storage/sqlite/writer.h"
 
 /* Routes are worked out from clients' URLs. Past this many, the oldest are forgotten. */
 #define ROUTES_MAX 10000
 
-static void merge_encoded(struct store *store, enum rollup_kind kind, struct decoder parts[2],
-                          struct encoder *sum)
+/* Objects outlast the data that uses them by up to this share of all that is kept, or by an hour. */
+#define MARK_SHARE 8
+#define MARK_UNIT_S_MAX (16 * HOUR_S)
+
+int64_t writer_time_mark(const struct store *store, enum user user, int64_t unix_s)
 {
-	CLEANUP(weights_clear) struct weights weights = {0};
-	CLEANUP(measures_clear) struct measures measures = {0};
+	int64_t oldest_s = store->swept_oldest[user];
+	int64_t kept_s = oldest_s > 0 && oldest_s < unix_s ? unix_s - oldest_s : 0;
+	int64_t unit_s = HOUR_S;
 
-	for (int i = 0; i < 2; i++) {
-		if (kind == ROLLUP_PROFILE)
-			weights_merge_encoded(&weights, &parts[i]);
-		else
-			measures_merge_encoded(&measures, &parts[i]);
-		database_check_decoder(&store->database, &parts[i]);
-	}
-	if (kind == ROLLUP_PROFILE) {
-		weights_trim(&weights, store->budget.profile_stacks);
-		weights_encode(&weights, sum);
-	} else {
-		measures_encode(&measures, sum);
-	}
-}
-
-size_t writer_merge_rollup(struct store *store, const struct rollup_key *key, const struct encoder *data)
-{
-	struct database *database = &store->database;
-	sqlite3_stmt *row =
-		QUERY(database,
-	              "SELECT number, data FROM rollups"
-	              " WHERE kind = ? AND length_s = ? AND start_s = ? AND series = ? AND subject = ?",
-	              NUMBER(key->kind), NUMBER(key->length_s), NUMBER(key->start_s), NUMBER(key->series),
-	              NUMBER(key->subject));
-
-	if (!database_next(database, row)) {
-		EXECUTE(database, "INSERT INTO rollups VALUES (NULL, ?, ?, ?, ?, ?, ?)", NUMBER(key->kind),
-		        NUMBER(key->length_s), NUMBER(key->start_s), NUMBER(key->series),
-		        NUMBER(key->subject), BYTES(data));
-		return data->length;
-	}
-
-	CLEANUP(encoder_clear) struct encoder sum = {0};
-	int64_t number = sqlite3_column_int64(row, 0);
-	struct decoder parts[] = {database_column_decoder(row, 1),
-	                          {.next = data->bytes, .left = data->length}};
-
-	merge_encoded(store, key->kind, parts, &sum);
-	sqlite3_reset(row);
-	EXECUTE(database, "UPDATE rollups SET data = ? WHERE number = ?", BYTES(&sum), NUMBER(number));
-	return sum.length;
+	while (unit_s < MARK_UNIT_S_MAX && 2 * unit_s <= kept_s / MARK_SHARE)
+		unit_s *= 2;
+	return period_start(unix_s, unit_s) + unit_s;
 }
 
 static void encode_stacks(struct store *store, const struct batch_stack *stacks, struct encoder *data)
@@ -67,22 +34,34 @@ static void encode_stacks(struct store *store, const struct batch_stack *stacks,
 	weights_encode(&weights, data);
 }
 
-static void add_rollup(struct store *store, const struct batch_rollup *rollup)
+static void encode_subject(struct store *store, const struct batch_rollup *rollup, struct encoder *data)
+{
+	CLEANUP(encoder_clear) struct encoder measures = {0};
+
+	measures_encode(&rollup->measures, &measures);
+	part_encode(data, objects_add_subject(store->objects, &rollup->subject), measures.bytes,
+	            measures.length);
+}
+
+static void add_rollup(struct store *store, const struct batch_rollup *rollup, struct journal_row *row)
 {
 	CLEANUP(encoder_clear) struct encoder data = {0};
-	struct rollup_key key = {
-		.kind = rollup->key.kind, .length_s = MINUTE_S, .start_s = rollup->key.start_unix_s};
-	bool is_profile = key.kind == ROLLUP_PROFILE;
+	enum user user = row->kind == ROLLUP_PROFILE ? USER_PROFILE : USER_ROLLUP;
+	int64_t marks[USER_COUNT] = {0};
 
-	objects_set_user(store->objects, is_profile ? USER_PROFILE : USER_ROLLUP,
-	                 period_start(key.start_s, HOUR_S) + HOUR_S);
-	key.series = objects_add_series(store->objects, rollup->series);
-	key.subject = objects_add_subject(store->objects, &rollup->subject);
-	if (is_profile)
+	if (row->minute_s != rollup->key.start_unix_s)
+		journal_flush(store, row);
+	row->minute_s = rollup->key.start_unix_s;
+	/* That minute's journal has been folded already. */
+	if (row->minute_s + MINUTE_S <= store->upkeep.at_unix_s)
+		store->upkeep.finished = false;
+	marks[user] = writer_time_mark(store, user, row->minute_s);
+	objects_set_marks(store->objects, marks);
+	if (user == USER_PROFILE)
 		encode_stacks(store, rollup->stacks, &data);
 	else
-		measures_encode(&rollup->measures, &data);
-	writer_merge_rollup(store, &key, &data);
+		encode_subject(store, rollup, &data);
+	journal_add(store, row, objects_add_series(store->objects, rollup->series), data.bytes, data.length);
 }
 
 static void add_route(struct database *database, const struct batch_route *route)
@@ -94,10 +73,17 @@ static void add_route(struct database *database, const struct batch_route *route
 
 void writer_add_batch(struct store *store, const struct batch *batch, bool with_detail)
 {
-	for (const struct batch_rollup *rollup = batch->rollups; rollup; rollup = rollup->hh.next)
-		add_rollup(store, rollup);
+	struct journal_row rows[ROLLUP_KIND_COUNT];
+
+	/* Detail comes first: it marks its stacks for the profiles too. */
 	for (size_t i = 0; with_detail && i < batch->request_count; i++)
 		writer_add_request(store, batch->requests[i]);
+	for (enum rollup_kind kind = 0; kind < ROLLUP_KIND_COUNT; kind++)
+		rows[kind] = (struct journal_row){.kind = kind};
+	for (const struct batch_rollup *rollup = batch->rollups; rollup; rollup = rollup->hh.next)
+		add_rollup(store, rollup, &rows[rollup->key.kind]);
+	for (enum rollup_kind kind = 0; kind < ROLLUP_KIND_COUNT; kind++)
+		journal_flush(store, &rows[kind]);
 	for (size_t i = 0; i < batch->route_count; i++)
 		add_route(&store->database, &batch->routes[i]);
 }

@@ -2,10 +2,8 @@
 
 #include "common/clock.h"
 #include "common/memory.h"
+#include "storage/rollup.h"
 #include "ui/api/params.h"
-
-#define MINUTE_S 60
-#define HOUR_S 3600
 
 /* The time that the counts can have come from. */
 struct coverage {
@@ -129,8 +127,9 @@ int api_histogram(struct call *call)
 {
 	CLEANUP(result_freep) struct timeseries *series = NULL;
 	CLEANUP(histogram_clear) struct histogram latency = {0};
-	/* One step that is as long as the range, or two if the range straddles a step's start. */
-	int64_t step_s = (call->filter.to_unix_us - call->filter.from_unix_us) / US_PER_S + 1;
+	/* One step that is as long as the range, or two if the range straddles a step's start. Whole days
+	 * read fastest. */
+	int64_t step_s = roundup((call->filter.to_unix_us - call->filter.from_unix_us) / US_PER_S + 1, DAY_S);
 	struct histogram_bucket bucket;
 	struct json_writer writer;
 	int error = call_check_read(call, reader_timeseries(call->reader, &call->filter, step_s, &series));
