@@ -6,7 +6,7 @@
 #define ROW_OVERHEAD_BYTES 64
 
 /* A total has the stacks of many endpoints. */
-#define TOTAL_STACKS_FACTOR 4
+#define TOTAL_STACKS_FACTOR 2
 
 int64_t rollups_insert(struct store *store, const struct rollup_key *key, struct minutes minutes,
                        const struct encoder *data)
