@@ -19,6 +19,7 @@ from .pools import LARGE_POOL, LINKED, Watched, never_shedding, start_scripts, s
 from .targets import Result
 
 QUERIES = 50
+REQUESTS_CPU = max(os.sched_getaffinity(0))
 
 
 @dataclass(frozen=True)
@@ -55,10 +56,13 @@ def query_ns(times: Times) -> float:
 def on_one_cpu() -> Iterator[None]:
     """With client and servers on one CPU, every hook is in a request's time, and no idle CPU's wake-up."""
     allowed = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {max(allowed)})
+    os.sched_setaffinity(0, {REQUESTS_CPU})
+    # Otherwise it would depend on PHP's speed who preempts whom, and so whether the database sleeps.
+    os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     try:
         yield
     finally:
+        os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
         os.sched_setaffinity(0, allowed)
 
 
@@ -69,6 +73,7 @@ class Trial:
             sites = [start_twin(stack, origin, workers, linked=linked) for _ in range(3)]
         self.none, self.control = sites[:2]
         self.watched = Watched(stack, sites[2], never_shedding())
+        self.watched.keep_to(os.sched_getaffinity(0) - {REQUESTS_CPU} or {REQUESTS_CPU})
         self._times: dict[Site, dict[int, Times]] = {site: {} for site in sites}
         self._host_wide: Times = {}
         self._queries = 0

@@ -88,6 +88,10 @@ class Watched:
         self.sent += len(turn.latencies_s)
         return turn
 
+    def keep_to(self, cpus: set[int]) -> None:
+        for thread in os.listdir(f"/proc/{self.collector.pid}/task"):
+            os.sched_setaffinity(int(thread), cpus)
+
     def stepped_share(self, visit_all: Callable[[], object]) -> float:
         return stepped_share(self.workers[0], visit_all)
 
