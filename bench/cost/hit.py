@@ -13,13 +13,18 @@ QUERIES = "GET /queries.php?count=50"
 HITS_MIN = 50
 
 
+def quartiles(values_ns: list[float]) -> str:
+    low, median, high = (percentile(values_ns, percent) / 1e3 for percent in (25, 50, 75))
+    return f"{median:.2f} ({low:.2f} to {high:.2f})"
+
+
 def split_one_hit(_options: Options) -> list[Result]:
     print_heading("One hit")
     rows = []
     for name, label in traps.LABELS.items():
-        low, median, high = (percentile(traps.samples_ns()[name], percent) / 1e3 for percent in (25, 50, 75))
-        rows.append([label, f"{median:.2f}", f"{low:.2f} to {high:.2f}"])
-    print_table(["In a hot loop", "Median, µs", "Quartiles"], rows)
+        hot, cold = traps.hot_ns(name), traps.cold_ns(name)
+        rows.append([label, quartiles(hot), quartiles(cold) if cold != hot else ""])
+    print_table(["Median and quartiles, µs", "In a loop", "With cold caches"], rows)
 
     with Stack() as stack:
         watched = Watched(stack, start_twin(stack, start_scripts(stack)), never_shedding())

@@ -1,6 +1,6 @@
 /*
- * Times what one hit of each kind of trap adds, in a hot loop on one CPU.
- * Prints a line "NAME NANOSECONDS" for each kind in each round. bench/cost/traps.py reads them.
+ * Times what one hit of each kind of trap adds: in a hot loop, and once after other work.
+ * Prints a line "NAME HOT_NS COLD_NS" for each kind in each round. bench/cost/traps.py reads them.
  */
 #include <bpf/bpf.h>
 #include <err.h>
@@ -14,10 +14,13 @@
 #include "common/memory.h"
 #include "handlers.skel.h"
 
-#define ROUNDS 61
+#define ROUNDS 101
 /* Few, so that most batches are not preempted and their median is undisturbed. */
 #define BATCH 100
 #define CROWD 256
+/* About what PHP and its database go through between two hits, and more than most second-level caches. */
+#define DISPLACING_BYTES (1 << 20)
+#define CACHE_LINE_BYTES 64
 /* Seldom enough for the interrupt to find the CPU as a sample does. */
 #define CLOCK_PERIOD_NS (5 * NS_PER_MS)
 
@@ -28,52 +31,84 @@ static uint64_t hits(void)
 	return *(volatile __u64 *)&handlers->bss->hits;
 }
 
-static double time_ns(void (*operation)(void))
+struct times {
+	double hot_ns;
+	double cold_ns;
+};
+
+static void displace_caches(void)
 {
-	operation();
+	static volatile char other_data[DISPLACING_BYTES];
+
+	for (size_t at = 0; at < sizeof(other_data); at += CACHE_LINE_BYTES)
+		other_data[at]++;
+}
+
+static double time_ns(void (*operation)(void), int count)
+{
+	/* The first reading brings the clock's own code back. */
+	clock_monotonic_ns();
 
 	int64_t began_ns = clock_monotonic_ns();
-	for (int i = 0; i < BATCH; i++)
+	for (int i = 0; i < count; i++)
 		operation();
-	return (double)(clock_monotonic_ns() - began_ns) / BATCH;
+	return (double)(clock_monotonic_ns() - began_ns) / count;
+}
+
+static struct times measure(void (*operation)(void))
+{
+	struct times times;
+
+	operation();
+	times.hot_ns = time_ns(operation, BATCH);
+	displace_caches();
+	times.cold_ns = time_ns(operation, 1);
+	return times;
 }
 
 /* A trap that did not fire would be cheap too. */
-static double time_trapped_ns(void (*operation)(void))
+static struct times measure_trapped(void (*operation)(void))
 {
 	uint64_t before = hits();
-	double each_ns = time_ns(operation);
+	struct times times = measure(operation);
 
 	if (hits() - before < BATCH)
 		errx(1, "a trap fired %llu times of %d", (unsigned long long)(hits() - before), BATCH);
-	return each_ns;
+	return times;
 }
 
-static void report(const char *name, double ns)
+static void report(const char *name, struct times with, struct times without)
 {
-	printf("%s %.1f\n", name, ns);
+	printf("%s %.1f %.1f\n", name, with.hot_ns - without.hot_ns, with.cold_ns - without.cold_ns);
+}
+
+/* For what is measured in one way only. */
+static void report_value(const char *name, double ns)
+{
+	report(name, (struct times){ns, ns}, (struct times){0});
 }
 
 static void report_site(const char *name, void (*site)(void))
 {
-	report(name, time_trapped_ns(site) - time_ns(site_plain));
+	report(name, measure_trapped(site), measure(site_plain));
 }
 
 static void time_debug_registers(void)
 {
 	void (*const sites[])(void) = {site_breakpoint, site_empty, site_maps, site_frames};
+	const char *const names[] = {"switch_1", "switch_2", "switch_3", "switch_4"};
 	int fds[ARRAY_LENGTH(sites)];
-	double write_ns = time_ns(write_watched_word);
-	double switch_ns = time_ns(switch_and_return);
+	struct times plain_write = measure(write_watched_word);
+	struct times plain_switch = measure(switch_and_return);
 
 	fds[0] = trap_watchpoint(handlers->progs.empty_event, &watched_word);
-	report("watchpoint", time_trapped_ns(write_watched_word) - write_ns);
+	report("watchpoint", measure_trapped(write_watched_word), plain_write);
 	close(fds[0]);
 
 	/* A thread's registers are loaded and cleared at each switch. */
 	for (size_t i = 0; i < ARRAY_LENGTH(sites); i++) {
 		fds[i] = trap_breakpoint(handlers->progs.empty_event, sites[i]);
-		printf("switch_%zu %.1f\n", i + 1, time_ns(switch_and_return) - switch_ns);
+		report(names[i], measure(switch_and_return), plain_switch);
 	}
 	report_site("breakpoint", site_breakpoint);
 	for (size_t i = 0; i < ARRAY_LENGTH(sites); i++)
@@ -93,20 +128,20 @@ static struct bpf_prog_info statistics_of(const struct bpf_program *program)
 static void time_tracepoint(void)
 {
 	const struct bpf_program *program = handlers->progs.empty_tracepoint;
-	double plain_ns = time_ns(send_ignored_signal);
+	struct times plain = measure(send_ignored_signal);
 	CLEANUP(closep) int link_fd = trap_signal_tracepoint(program);
-	double trapped_ns = time_trapped_ns(send_ignored_signal);
+	struct times trapped = measure_trapped(send_ignored_signal);
 	struct bpf_prog_info before = statistics_of(program);
 	CLEANUP(closep) int statistics_fd = bpf_enable_stats(BPF_STATS_RUN_TIME);
 
 	if (link_fd < 0 || statistics_fd < 0)
 		err(1, "cannot switch BPF's statistics on");
-	report("statistics", time_trapped_ns(send_ignored_signal) - trapped_ns);
-	report("tracepoint", trapped_ns - plain_ns);
+	report_value("statistics", measure_trapped(send_ignored_signal).hot_ns - trapped.hot_ns);
+	report("tracepoint", trapped, plain);
 
 	struct bpf_prog_info after = statistics_of(program);
-	report("statistics_booked",
-	       (double)(after.run_time_ns - before.run_time_ns) / (double)(after.run_cnt - before.run_cnt));
+	report_value("statistics_booked", (double)(after.run_time_ns - before.run_time_ns) /
+	                                          (double)(after.run_cnt - before.run_cnt));
 }
 
 /* The interrupt shows as a gap between readings of the time. */
@@ -124,7 +159,7 @@ static void time_clock(void)
 		if (latest_ns > deadline_ns)
 			errx(1, "the clock did not fire");
 	}
-	report("clock", (double)(clock_monotonic_ns() - earlier_ns));
+	report_value("clock", (double)(clock_monotonic_ns() - earlier_ns));
 	closep(&fd);
 }
 
@@ -134,8 +169,8 @@ static void run_round(void)
 	report_site("uprobe_stepped", site_stepped);
 	report_site("uprobe_maps", site_maps);
 	report_site("uprobe_frames", site_frames);
-	report("uprobe_link", (time_trapped_ns(site_crowded) - time_trapped_ns(site_empty)) / (CROWD - 1));
-	report("process_vm_readv", time_ns(read_childs_frames));
+	report("uprobe_crowd", measure_trapped(site_crowded), measure_trapped(site_empty));
+	report("process_vm_readv", measure(read_childs_frames), (struct times){0});
 	time_debug_registers();
 	time_tracepoint();
 	time_clock();
