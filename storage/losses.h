@@ -7,6 +7,7 @@
 	X(late_attach, "a worker served requests before its probes were in place") \
 	X(threads_full, "a request was not counted: too many workers") \
 	X(frame_fault, "a PHP frame could not be read") \
+	X(names_full, "a function or a stack is unknown: the memory for names was used up") \
 	X(walker_busy, "a stack was not read: the kernel's buffers were all in use") \
 	X(probe_shed, "a native function's calls are not timed: there were too many") \
 	X(detail_dropped, "a request was only counted: the database had no room or time for its detail") \

@@ -7,6 +7,28 @@
 #include "common/utf8.h"
 #include "storage/trace.h"
 
+static atomic_llong shared_bytes;
+
+static void account(long long bytes)
+{
+	atomic_fetch_add_explicit(&shared_bytes, bytes, memory_order_relaxed);
+}
+
+int64_t model_shared_bytes(void)
+{
+	return atomic_load_explicit(&shared_bytes, memory_order_relaxed);
+}
+
+static long long text_bytes(const struct text *text)
+{
+	return (long long)sizeof(*text) + text->length + 1;
+}
+
+static long long stack_bytes(const struct stack *stack)
+{
+	return (long long)(sizeof(*stack) + stack->depth * sizeof(*stack->frames));
+}
+
 /* Ids are stored, so this function is part of the format. */
 static uint64_t content_id(const void *bytes, size_t length, uint64_t seed)
 {
@@ -36,6 +58,7 @@ struct text *text_new(const char *bytes, size_t length)
 	text->length = repaired_length;
 	text->id = content_id(repaired, repaired_length, 0);
 	atomic_init(&text->references, 1);
+	account(text_bytes(text));
 	return text;
 }
 
@@ -53,8 +76,10 @@ struct text *text_ref(struct text *text)
 
 void text_unref(struct text *text)
 {
-	if (text && release(&text->references))
-		free(text);
+	if (!text || !release(&text->references))
+		return;
+	account(-text_bytes(text));
+	free(text);
 }
 
 struct stack *stack_new(const struct frame *frames, uint32_t depth)
@@ -72,6 +97,7 @@ struct stack *stack_new(const struct frame *frames, uint32_t depth)
 	}
 	stack->depth = depth;
 	atomic_init(&stack->references, 1);
+	account(stack_bytes(stack));
 	return stack;
 }
 
@@ -90,6 +116,7 @@ void stack_unref(struct stack *stack)
 		text_unref(stack->frames[i].function);
 		text_unref(stack->frames[i].file);
 	}
+	account(-stack_bytes(stack));
 	free(stack);
 }
 

@@ -12,6 +12,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* The memory of all texts and stacks. Whoever holds one cannot tell how much that keeps alive. */
+int64_t model_shared_bytes(void);
+
 struct text {
 	uint64_t id;
 	atomic_uint references;

@@ -11,6 +11,11 @@
  * the kernel is told to define all again, so what is in use is never missing, and the rest goes away.
  */
 #define GENERATION_BYTES_MAX (5 << 20)
+/*
+ * Requests and batches keep their stacks, and so the names in them, past any generation. With this much
+ * alive, new functions and stacks are unknown, as the loss `names_full`, until a quarter of it is free.
+ */
+#define ALIVE_BYTES_MAX (24 << 20)
 
 /* Functions, stacks and files share one table, since all their ids are hashes. */
 struct definition {
@@ -28,6 +33,7 @@ struct symbols {
 	struct definition *newer;
 	struct definition *older;
 	size_t newer_bytes;
+	bool has_refused; /* definitions that the kernel takes for known */
 	struct text *truncated;
 	struct text *runqueue;
 	struct stack *unknown;
@@ -115,6 +121,17 @@ static struct definition *define(struct symbols *symbols, struct definition cont
 	return definition;
 }
 
+/* Whether there is no room. The id is then defined as unknown, since it may have stood for something else. */
+static bool refuse(struct symbols *symbols, uint64_t id)
+{
+	if (model_shared_bytes() < ALIVE_BYTES_MAX)
+		return false;
+	define(symbols, (struct definition){.id = id});
+	symbols->has_refused = true;
+	symbols->losses->counts[LOSS_names_full]++;
+	return true;
+}
+
 /* The functions of one file share its name. */
 static struct text *shared_file(struct symbols *symbols, const struct record_text *name)
 {
@@ -165,6 +182,8 @@ static void define_function(struct symbols *symbols, const struct remote *remote
 	char buffers[3][NAME_BYTES_MAX];
 	uint64_t class = record->unread_class;
 
+	if (refuse(symbols, record->id))
+		return;
 	parts.name = record_texts_next(&texts);
 	parts.class = record_texts_next(&texts);
 	parts.file = record_texts_next(&texts);
@@ -202,7 +221,8 @@ static void define_stack(struct symbols *symbols, const struct stack_record *rec
 	uint32_t depth = record->depth;
 
 	if (!depth || depth > STACK_DEPTH_MAX ||
-	    size < offsetof(struct stack_record, frames) + depth * sizeof(record->frames[0]))
+	    size < offsetof(struct stack_record, frames) + depth * sizeof(record->frames[0]) ||
+	    refuse(symbols, record->id))
 		return;
 	for (uint32_t i = 0; i < depth; i++) {
 		const struct definition *known = find(symbols, record->frames[i].function);
@@ -236,6 +256,10 @@ void symbols_define(struct symbols *symbols, const struct remote *remote, size_t
 
 struct stack *symbols_stack(struct symbols *symbols, uint64_t id)
 {
+	if (symbols->has_refused && model_shared_bytes() < ALIVE_BYTES_MAX - ALIVE_BYTES_MAX / 4) {
+		symbols->has_refused = false;
+		++*symbols->epoch;
+	}
 	if (id == STACK_EMPTY)
 		return symbols->engine;
 	/* The kernel has counted that loss. */
