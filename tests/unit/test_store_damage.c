@@ -1,0 +1,181 @@
+/* A damaged database is set aside, but only if it is ours, and only a few times. */
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+
+#include "collector/output/custodian.h"
+#include "tests/unit/store_fixture.h"
+
+#define PAGE 4096
+#define HEADER_BYTES 100
+#define TO_THE_END MIB
+
+static void keep_one(struct fixture *fixture)
+{
+	struct series *series = fixture_series("shop", NULL, "GET /");
+
+	fixture_keep(fixture, fixture_request(fixture, series, clock_unix_us(), 10));
+}
+
+static void make_database(struct fixture *fixture)
+{
+	keep_one(fixture);
+	fixture_write(fixture);
+	fixture_close(fixture);
+}
+
+static void overwrite(const struct fixture *fixture, off_t from, off_t to)
+{
+	CLEANUP(fclosep) FILE *file = fopen(fixture->path, "r+e");
+	struct stat status;
+
+	assert_int_equal(fstat(fileno(file), &status), 0);
+	assert_int_equal(fseeko(file, from, SEEK_SET), 0);
+	for (off_t at = from; at < to && at < status.st_size; at++)
+		fputc('#', file);
+}
+
+/* One round with one more request. */
+static struct losses work(struct fixture *fixture, struct custodian *custodian)
+{
+	struct losses losses = {0};
+
+	keep_one(fixture);
+	custodian_give(custodian, fixture->batch);
+	fixture->batch = batch_new();
+	custodian_work(custodian, &losses);
+	return losses;
+}
+
+static struct custodian *open_custodian(struct fixture *fixture)
+{
+	struct custodian *custodian = NULL;
+
+	assert_int_equal(custodian_open(fixture->path, &fixture->limits, &custodian), 0);
+	return custodian;
+}
+
+static void assert_next_start_sets_aside(struct fixture *fixture, int count)
+{
+	struct custodian *custodian = open_custodian(fixture);
+
+	assert_int_equal(work(fixture, custodian).counts[LOSS_store_damaged], 1);
+	assert_int_equal(custodian_health(custodian).set_aside.count, count);
+	/* A batch that ran into the damage goes into the new one. */
+	custodian_work(custodian, &(struct losses){0});
+	custodian_free(custodian);
+	assert_int_equal(fixture_request_count(fixture_reader(fixture)), 1);
+	fixture_close(fixture);
+}
+
+static void damage_of_each_kind_is_set_aside(void **state)
+{
+	struct fixture *fixture = *state;
+
+	make_database(fixture);
+	overwrite(fixture, HEADER_BYTES, PAGE);
+	assert_next_start_sets_aside(fixture, 1);
+	overwrite(fixture, 0, 16);
+	assert_next_start_sets_aside(fixture, 2);
+	assert_int_equal(truncate(fixture->path, 3 * PAGE + 17), 0);
+	assert_next_start_sets_aside(fixture, 3);
+
+	/* Only writing shows this. */
+	off_t page = fixture_sql(fixture->path, "SELECT rootpage FROM sqlite_master WHERE name = 'requests'");
+
+	overwrite(fixture, (page - 1) * PAGE, page * PAGE);
+	assert_next_start_sets_aside(fixture, 4);
+}
+
+static void a_database_without_its_header_is_known_by_its_mark(void **state)
+{
+	struct fixture *fixture = *state;
+
+	if (setxattr(fixture->folder, "user.test", "", 0, 0) < 0) {
+		print_message("this file system has no extended attributes\n");
+		skip();
+	}
+	make_database(fixture);
+	overwrite(fixture, 0, TO_THE_END);
+	assert_next_start_sets_aside(fixture, 1);
+}
+
+static void assert_damaged_one_is_refused(struct fixture *fixture)
+{
+	struct custodian *custodian;
+
+	overwrite(fixture, HEADER_BYTES, TO_THE_END);
+	assert_int_equal(custodian_open(fixture->path, &fixture->limits, &custodian), -EINVAL);
+	assert_int_equal(store_count_set_aside(fixture->path).count, 0);
+}
+
+static void another_programs_damaged_database_stays(void **state)
+{
+	struct fixture *fixture = *state;
+
+	fixture_sql(fixture->path, "CREATE TABLE notes (text)");
+	assert_damaged_one_is_refused(fixture);
+}
+
+static void a_newer_versions_damaged_database_stays(void **state)
+{
+	struct fixture *fixture = *state;
+
+	make_database(fixture);
+	fixture_sql(fixture->path, "PRAGMA user_version = 9999");
+	assert_damaged_one_is_refused(fixture);
+}
+
+static void a_false_suspicion_changes_nothing(void **state)
+{
+	struct fixture *fixture = *state;
+
+	make_database(fixture);
+
+	struct custodian *custodian = open_custodian(fixture);
+
+	custodian_suspect(custodian);
+	assert_int_equal(work(fixture, custodian).counts[LOSS_store_damaged], 0);
+	custodian_free(custodian);
+	assert_int_equal(fixture_request_count(fixture_reader(fixture)), 2);
+}
+
+static void with_too_many_set_aside_it_waits_until_one_is_removed(void **state)
+{
+	struct fixture *fixture = *state;
+
+	make_database(fixture);
+	for (int count = 1; count <= STORE_SET_ASIDE_MAX; count++) {
+		overwrite(fixture, HEADER_BYTES, TO_THE_END);
+		assert_next_start_sets_aside(fixture, count);
+	}
+	overwrite(fixture, HEADER_BYTES, TO_THE_END);
+
+	struct custodian *custodian = open_custodian(fixture);
+
+	work(fixture, custodian);
+	assert_non_null(strstr(custodian_health(custodian).trouble, "damaged"));
+	assert_int_equal(custodian_health(custodian).opening, 0);
+
+	for (const char *const *suffix = (const char *[]){"", "-wal", "-shm", NULL}; *suffix; suffix++)
+		unlink(fixture_text("%s.damaged-2%s", fixture->path, *suffix)->chars);
+	custodian_work(custodian, &(struct losses){0});
+	assert_null(custodian_health(custodian).trouble);
+	assert_int_equal(custodian_health(custodian).set_aside.count, STORE_SET_ASIDE_MAX);
+	custodian_free(custodian);
+	assert_int_equal(fixture_request_count(fixture_reader(fixture)), 1);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		STORE_TEST(damage_of_each_kind_is_set_aside),
+		STORE_TEST(a_database_without_its_header_is_known_by_its_mark),
+		STORE_TEST(another_programs_damaged_database_stays),
+		STORE_TEST(a_newer_versions_damaged_database_stays),
+		STORE_TEST(a_false_suspicion_changes_nothing),
+		STORE_TEST(with_too_many_set_aside_it_waits_until_one_is_removed),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
