@@ -134,7 +134,7 @@ int process_stat_read(pid_t pid, struct process_stat *ret)
 }
 
 /* "START-END PERMISSIONS OFFSET DEVICE INODE PATH" */
-static bool parse_mapping(char *line, struct mapping *mapping)
+bool mapping_parse(char *line, struct mapping *mapping)
 {
 	char *fields[5];
 
@@ -168,7 +168,7 @@ int process_each_mapping(pid_t pid, void (*take)(void *context, const struct map
 	while (maps && getline(&line, &size, maps) > 0) {
 		struct mapping mapping;
 
-		if (parse_mapping(line, &mapping))
+		if (mapping_parse(line, &mapping))
 			take(context, &mapping);
 		error = 0;
 	}

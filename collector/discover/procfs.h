@@ -54,6 +54,8 @@ struct mapping {
 	const char *path;
 };
 
+/* One line of /proc/PID/maps, which it changes, and which then holds the path. */
+bool mapping_parse(char *line, struct mapping *mapping);
 int process_each_mapping(pid_t pid, void (*take)(void *context, const struct mapping *mapping),
                          void *context);
 /* Opens even if the file was deleted, or is in another mount namespace. */
