@@ -50,8 +50,10 @@ static struct survey survey(struct sql_lexer lexer, bool cut)
 		if (previous.kind == SQL_STRING && previous.end == token.start &&
 		    is_stray_word(&lexer, &token))
 			result.stray_quote = smaller(result.stray_quote, token.start);
-		if ((token.unterminated && !cut) ||
-		    (token.kind == SQL_SYMBOL && lexer.sql[token.start] == '\\')) {
+		/* A cut can leave a string open, or fall into MySQL's \N. */
+		if (cut && token.end == lexer.length)
+			return result;
+		if (token.unterminated || (token.kind == SQL_SYMBOL && lexer.sql[token.start] == '\\')) {
 			result.possible = false;
 			result.stray_backslash = token.kind == SQL_SYMBOL;
 			result.first_doubt =
@@ -72,10 +74,12 @@ static size_t first_dispute(struct sql_lexer chosen, struct sql_lexer rival, siz
 {
 	struct sql_token ours = sql_lexer_next(&chosen);
 	struct sql_token theirs = sql_lexer_next(&rival);
+	bool ends_at_escape = rival_stray_quote < rival.length && rival.sql[rival_stray_quote - 2] == '\\';
 
 	while (ours.kind != SQL_END && theirs.kind != SQL_END) {
 		/* Without escapes 'it\'s #1' ends in a comment, but one that nobody wrote. */
-		bool imagined = theirs.kind == SQL_COMMENT && theirs.start > rival_stray_quote;
+		bool imagined =
+			ends_at_escape && theirs.kind == SQL_COMMENT && theirs.start > rival_stray_quote;
 		bool overlap = ours.start < theirs.end && theirs.start < ours.end;
 
 		if (overlap && is_shown(&ours) && !is_shown(&theirs) && !imagined)

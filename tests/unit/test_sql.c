@@ -119,6 +119,7 @@ static void test_postgresql(void **state)
 		{"a IN ('a'::uuid, 'b'::uuid)", "a IN (?::uuid)"},
 		{"a /* /* */ secret */ # b --x\rc", "a # b c"},
 		{"a = 'C:\\' AND b = 'x'", "a = ? AND b = ?"},
+		{"SELECT 'a\\' 'b -- ' secret", "SELECT ? ..."},
 	};
 
 	(void)state;
@@ -131,6 +132,7 @@ static void test_cut(void **state)
 		{"", "..."},
 		{"a = 1 AND b = 'sec", "a = ? AND b = ? ..."},
 		{"a = 'sec\\", "a = ? ..."},
+		{"`\x95`` = 1 AND `a` = \\", "..."},
 		{"SELECT a FROM use", "SELECT a FROM ..."},
 		{"a = 'C:\\' AND b = ' secret and", "a = ? ..."},
 	};
