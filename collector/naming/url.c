@@ -36,6 +36,23 @@ static const char *find_any(const char *from, const char *end, const char *set)
 	return from;
 }
 
+/* In decoded text. Also finds one that was encoded more than once, as in "%3F" and "%253F". */
+static const char *find_delimiter(const char *from, const char *end, const char *set)
+{
+	for (; from < end && !ascii_is_one_of(*from, set); from++) {
+		const char *code = from + 1;
+
+		if (*from != '%')
+			continue;
+		while (end - code >= 2 && code[0] == '2' && code[1] == '5')
+			code += 2;
+		if (end - code >= 2 && ascii_is_hex(code[0]) && ascii_is_hex(code[1]) &&
+		    ascii_is_one_of(hex_value(code[0]) << 4 | hex_value(code[1]), set))
+			break;
+	}
+	return from;
+}
+
 /* Skips the "http://user:password@host" of the absolute form. */
 static const char *find_path(const char *uri, const char *end)
 {
@@ -56,6 +73,7 @@ static void split_path(const char *from, const char *end, bool cut, struct url *
 		struct url_segment *segment = &url->segments[url->segment_count];
 		char *text = url->decoded + used;
 		const char *tail;
+		const char *query;
 		size_t length;
 
 		next = find_any(++from, end, "/");
@@ -66,13 +84,14 @@ static void split_path(const char *from, const char *end, bool cut, struct url *
 			url->path_cut = true;
 			return;
 		}
-		tail = find_any(text, text + length, ";?#");
+		tail = find_delimiter(text, text + length, ";?#");
 		*segment = (struct url_segment){text, tail - text, tail < text + length};
 		url->segment_count++;
 		used += segment->length;
 		/* A query string that was encoded by mistake, and may go on past slashes. */
-		if (find_any(tail, text + length, "?#") < text + length) {
-			segment->has_matrix = *tail == ';';
+		query = find_delimiter(tail, text + length, "?#");
+		if (query < text + length) {
+			segment->has_matrix = query > tail;
 			url->path_cut = true;
 			return;
 		}

@@ -128,6 +128,8 @@ static void test_names_and_paths(void **state)
 		{"/u/ann@example.com/bob%40example.com", "GET /u/{email}/{email}", "/u/{email}/{email}"},
 		{"/cart;jsessionid=secret/7", "GET /cart/{id}", "/cart;{matrix}/7"},
 		{"/a%3Fnext=/secret", "GET /a/...", "/a/..."},
+		{"/a%253Fnext=/secret", "GET /a/...", "/a/..."},
+		{"/a%253Bid%252523/secret", "GET /a/...", "/a;{matrix}/..."},
 		{"https://ann:secret@example.com/a?b", "GET /a", "/a"},
 		{"http://ann:secret@example.com", "GET /", "/"},
 		{"/a%2fb/caf%C3%A9/café", "GET /a%2Fb/café/café", "/a%2Fb/café/café"},
