@@ -11,6 +11,8 @@
 
 /* libdw holds all of it in memory. A file with more has names, but no lines. */
 #define DWARF_BYTES_MAX (48 << 20)
+/* Blocks and inlined functions within each other. Deeper ones are not looked into. */
+#define SCOPES_MAX 128
 
 struct source_lines {
 	struct opened_elf files[2]; /* the second is what dwz has shared */
@@ -18,21 +20,28 @@ struct source_lines {
 	size_t bytes;
 };
 
+/* Empty if it has none. */
+static const char *section_name(Elf *elf, Elf_Scn *section, GElf_Shdr *header)
+{
+	size_t names;
+	const char *name = NULL;
+
+	if (elf_getshdrstrndx(elf, &names) == 0 && gelf_getshdr(section, header))
+		name = elf_strptr(elf, names, header->sh_name);
+	return name ? name : "";
+}
+
 /* Once unpacked; SIZE_MAX if that cannot be told. */
 static size_t dwarf_bytes(Elf *elf)
 {
-	size_t names;
 	size_t bytes = 0;
 
-	if (elf_getshdrstrndx(elf, &names) != 0)
-		return SIZE_MAX;
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
 		GElf_Shdr header;
 		GElf_Chdr packed;
-		const char *name =
-			gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+		const char *name = section_name(elf, section, &header);
 
-		if (!name || (!strstr(name, "debug_") && !(header.sh_flags & SHF_COMPRESSED)))
+		if (!name[0] || (!strstr(name, "debug_") && !(header.sh_flags & SHF_COMPRESSED)))
 			continue;
 		if (name[1] == 'z' || header.sh_size > DWARF_BYTES_MAX)
 			return SIZE_MAX;
@@ -41,6 +50,23 @@ static size_t dwarf_bytes(Elf *elf)
 		bytes += is_packed ? MIN(packed.ch_size, DWARF_BYTES_MAX + 1) : header.sh_size;
 	}
 	return bytes;
+}
+
+/* libdw 0.188 reads on past a table whose last string has no end. Call it once that has unpacked them. */
+static bool strings_are_terminated(Elf *elf)
+{
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		GElf_Shdr header;
+		const char *name = section_name(elf, section, &header);
+
+		if (!strstr(name, "debug_") || !strstr(name, "_str") || strstr(name, "_str_offsets"))
+			continue;
+
+		const Elf_Data *data = elf_getdata(section, NULL);
+		if (data && data->d_buf && data->d_size && ((const char *)data->d_buf)[data->d_size - 1])
+			return false;
+	}
+	return true;
 }
 
 static bool add_file(struct source_lines *lines, int index, struct opened_elf file)
@@ -52,7 +78,7 @@ static bool add_file(struct source_lines *lines, int index, struct opened_elf fi
 		return false;
 	lines->bytes += bytes;
 	lines->dwarfs[index] = dwarf_begin_elf(file.elf, DWARF_C_READ, NULL);
-	return lines->dwarfs[index] != NULL;
+	return lines->dwarfs[index] && strings_are_terminated(file.elf);
 }
 
 static bool needs_shared_file(Dwarf *dwarf)
@@ -145,10 +171,32 @@ static struct text *name_of(Dwarf_Die *inlined)
 	return text_from(plain);
 }
 
+static bool find_child_at(Dwarf_Die *parent, uint64_t address, Dwarf_Die *ret)
+{
+	for (int end = dwarf_child(parent, ret); !end; end = dwarf_siblingof(ret, ret)) {
+		if (dwarf_haspc(ret, address) > 0)
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Outermost first. dwarf_getscopes() would recurse without a bound. And where it cannot find an inlined
+ * function's definition in the same unit, as after link-time optimization, it yields nothing and leaks.
+ */
+static int find_scopes(Dwarf_Die *unit, uint64_t address, Dwarf_Die scopes[SCOPES_MAX])
+{
+	int count = 0;
+
+	while (count < SCOPES_MAX &&
+	       find_child_at(count ? &scopes[count - 1] : unit, address, &scopes[count]))
+		count++;
+	return count;
+}
+
 size_t source_lines_at(struct source_lines *lines, uint64_t address, struct frame ret[INLINED_FRAMES_MAX])
 {
-	CLEANUP(freep) Dwarf_Die *innermost = NULL;
-	CLEANUP(freep) Dwarf_Die *scopes = NULL;
+	Dwarf_Die scopes[SCOPES_MAX];
 	Dwarf_Die unit;
 	size_t last = 0;
 	int number = 0;
@@ -161,11 +209,8 @@ size_t source_lines_at(struct source_lines *lines, uint64_t address, struct fram
 	if (line && dwarf_lineno(line, &number) == 0)
 		ret[0] = place_at(dwarf_linesrc(line, NULL, NULL), number);
 
-	/* The first list goes on with where an inlined function is defined, and the second where it is used.
-	 */
-	int count =
-		dwarf_getscopes(&unit, address, &innermost) > 0 ? dwarf_getscopes_die(innermost, &scopes) : 0;
-	for (int i = 0; i < count && dwarf_tag(&scopes[i]) != DW_TAG_subprogram; i++) {
+	for (int i = find_scopes(&unit, address, scopes) - 1;
+	     i >= 0 && dwarf_tag(&scopes[i]) != DW_TAG_subprogram; i--) {
 		if (dwarf_tag(&scopes[i]) != DW_TAG_inlined_subroutine)
 			continue;
 		ret[last].function = name_of(&scopes[i]);

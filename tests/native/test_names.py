@@ -55,8 +55,9 @@ def test_frame_pointers_reach_past_what_is_copied(build, tmp_path):
         assert stack[0] == ("_start" if whole else "[truncated]")
 
 
-def test_inlined_functions_have_their_files_and_lines(stack, build, spawn):
-    process = spawn(build("-g"), "spin")
+@pytest.mark.parametrize("optimizer", ["-fno-lto", "-flto"])
+def test_inlined_functions_have_their_files_and_lines(stack, build, spawn, optimizer):
+    process = spawn(build("-g", optimizer), "spin")
     api = stack.start(Collector, pids=[process.pid], flags=["--native", "toil"]).api
 
     wait_for_samples(api, 20, *CALLS, "stir")
