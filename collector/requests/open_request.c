@@ -18,6 +18,8 @@
 #define HTTP_SERVER_ERROR 500
 #define HTTP_STATUS_MIN 100
 #define HTTP_STATUS_MAX 999
+/* The peak is read from the process. One beyond any address space counts as unknown. */
+#define MEMORY_BYTES_MAX (UINT64_C(1) << 48)
 /* An earlier start than this is not believed. */
 #define ADOPTED_AGE_S_MAX (30 * 86400)
 
@@ -212,7 +214,8 @@ void open_request_finish(struct open_request *request, const struct end_record *
 
 	detail->wall_us = (end_ns - request->start_ns) / NS_PER_US;
 	detail->start_unix_us = end_unix_us - detail->wall_us;
-	detail->memory_peak_bytes = (int64_t)end->memory_peak_bytes;
+	if (end->memory_peak_bytes <= MEMORY_BYTES_MAX)
+		detail->memory_peak_bytes = (int64_t)end->memory_peak_bytes;
 	settle_name(request, detail->status ? detail->status : HTTP_SERVER_ERROR);
 	calls_settle_all(request);
 	waits_finish(request, end);
