@@ -175,6 +175,15 @@ void image_leave(struct attacher *attacher, struct image *image)
 	free(image);
 }
 
+int image_read_active(const struct image *image, pid_t pid)
+{
+	uint8_t active;
+	int error = process_read_memory(pid, image->php.executor_globals + image->build.layout.eg_active,
+	                                &active, sizeof(active));
+
+	return error ? error : active != 0;
+}
+
 struct pool *image_pool(struct image *image, struct text *name)
 {
 	struct pool *pool;

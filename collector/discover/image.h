@@ -96,6 +96,9 @@ bool image_refuse(struct image *image, const char *reason);
 /* Tells the kernel programs of its addresses. That can fail, until another image is gone. */
 void image_add_sites(struct attacher *attacher, struct image *image);
 
+/* Whether the engine is inside a request in one of its processes: 1, 0, or a negative errno. */
+int image_read_active(const struct image *image, pid_t pid);
+
 /* NULL past the cap on pools. */
 struct pool *image_pool(struct image *image, struct text *name);
 

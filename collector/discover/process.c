@@ -68,11 +68,7 @@ void process_identify(struct attacher *attacher, struct process *process)
 
 bool process_is_in_request(const struct process *process)
 {
-	const struct image *image = process->image;
-
-	return process_read_number(process->pid, image->php.executor_globals + image->build.layout.eg_active,
-	                           1) &&
-	       worker_has_served(process);
+	return image_read_active(process->image, process->pid) > 0 && worker_has_served(process);
 }
 
 /* Its traps have just gone in. Whatever it served before is lost, but for a request that still runs. */

@@ -25,14 +25,6 @@ static struct text *read_name(const struct process *process)
 	return script_name(path);
 }
 
-static bool is_running(const struct process *process)
-{
-	const struct image *image = process->image;
-
-	return process_read_number(process->pid, image->php.executor_globals + image->build.layout.eg_active,
-	                           1);
-}
-
 /* Not by uprobes: a script may exec its own file, which may then copy them to huge pages and die of them. */
 static void trap_linked_queries(struct attacher *attacher, struct process *process)
 {
@@ -76,7 +68,7 @@ enum process_step script_attach(struct attacher *attacher, struct process *proce
 	if (image->settled)
 		return PROCESS_DONE;
 
-	bool running = is_running(process);
+	bool running = image_read_active(process->image, process->pid) > 0;
 	bool probed_late = image_survey(attacher, image, process->pid, running);
 	if (!running)
 		return PROCESS_WAITING;

@@ -40,11 +40,8 @@ static bool is_no_child_of_a_script(const struct process *process)
 {
 	const struct image *image = process->image;
 	struct process_stat parent;
-	uint8_t active = 1;
 
-	process_read_memory(process->pid, image->php.executor_globals + image->build.layout.eg_active,
-	                    &active, sizeof(active));
-	if (!active)
+	if (image_read_active(image, process->pid) == 0)
 		return true;
 	if (process_stat_read(process->parent, &parent) < 0 || parent.stack_start != image->stack_start)
 		return !process->forked;
