@@ -175,6 +175,13 @@ int process_each_mapping(pid_t pid, void (*take)(void *context, const struct map
 	return error;
 }
 
+bool is_huge_page_path(const char *path)
+{
+	static const char name[] = "/anon_hugepage";
+
+	return strncmp(path, name, strlen(name)) == 0;
+}
+
 struct proc_path mapping_file_path(pid_t pid, const struct mapping *mapping)
 {
 	char name[48];

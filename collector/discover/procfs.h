@@ -58,6 +58,8 @@ struct mapping {
 bool mapping_parse(char *line, struct mapping *mapping);
 int process_each_mapping(pid_t pid, void (*take)(void *context, const struct mapping *mapping),
                          void *context);
+/* Anonymous memory in huge pages shows as a file of such a name. */
+bool is_huge_page_path(const char *path);
 /* Opens even if the file was deleted, or is in another mount namespace. */
 struct proc_path mapping_file_path(pid_t pid, const struct mapping *mapping);
 

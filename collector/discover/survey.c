@@ -72,7 +72,7 @@ static void survey_mapping(void *context, const struct mapping *mapping)
 		return;
 	/* Opcache maps its JIT buffer for all workers. */
 	survey->has_jit |= mapping->shared;
-	if (!mapping->inode || strncmp(mapping->path, "/anon_hugepage", 14) == 0)
+	if (!mapping->inode || is_huge_page_path(mapping->path))
 		note_copied_code(survey, mapping);
 
 	const struct client_library *kind = client_library_at(mapping->path);

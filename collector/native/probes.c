@@ -1,7 +1,6 @@
 #include "collector/native/probes.h"
 
 #include <errno.h>
-#include <string.h>
 #include <sys/param.h>
 
 #include "collector/attach/uprobes.h"
@@ -28,7 +27,7 @@ static void set_trouble(struct timed_function *timed, const char *reason, int64_
 static bool has_moved_code(const struct address_space *space, const struct region *region)
 {
 	for (const struct region *other = space->regions; other < space->regions + space->count; other++) {
-		bool is_copy = !other->path[0] || strncmp(other->path, "/anon_hugepage", 14) == 0;
+		bool is_copy = !other->path[0] || is_huge_page_path(other->path);
 
 		if (is_copy && (other->end == region->start || other->start == region->end))
 			return true;
