@@ -16,6 +16,7 @@ from bench.stack import (
 from bench.stack.cgroup import NoCgroups
 from bench.stack.processes import stolen_us
 from bench.stack.shop import visit
+from tests.e2e.viewer import browser
 
 SITE = REPOSITORY / "tests" / "e2e" / "site"
 PASSWORD = "password-marker"
@@ -62,6 +63,12 @@ def module_stack():
 def mariadb():
     with Stack() as stack:
         yield stack.start(MariaDB, tls=True, general_log=True)
+
+
+@pytest.fixture(scope="module")
+def walk():
+    with browser() as walk:
+        yield walk
 
 
 @pytest.fixture(params=["uprobe", "breakpoint"])

@@ -7,7 +7,6 @@ import sqlite3
 import pytest
 
 from bench.stack import FAULTS, Collector, start_shop
-from viewer import browser
 
 # Enough for the overview to call an endpoint slower.
 REQUESTS_EACH = 12
@@ -56,12 +55,6 @@ def run_release(stack, mariadb, database, version, faults, minutes_ago):
         store.execute("UPDATE rollups SET start_s = start_s - :s", shift)
         store.execute("UPDATE requests SET start_us = start_us - :us, end_us = end_us - :us", shift)
     return collector
-
-
-@pytest.fixture(scope="module")
-def walk():
-    with browser() as walk:
-        yield walk
 
 
 @pytest.fixture(scope="module")

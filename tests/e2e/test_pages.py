@@ -9,7 +9,7 @@ import pytest
 from bench.stack import Collector, wait_until
 from bench.stack.fpm import PHP_CLI
 from conftest import SITE
-from viewer import BROWSER_TESTS, MARKUP, TOKEN, Viewer, browser, serve_files, watch_markup
+from viewer import BROWSER_TESTS, MARKUP, TOKEN, Viewer, serve_files, watch_markup
 
 STEPS = 16
 
@@ -19,12 +19,6 @@ function descend(int $depth): void { $depth ? ('step' . mt_rand(1, %d))($depth -
 %s
 for ($stack = 0; $stack < $_GET['stacks']; $stack++) { descend(12); }
 """ % (STEPS, "\n".join(f"function step{n + 1}($depth) {{ descend($depth); }}" for n in range(STEPS)))
-
-
-@pytest.fixture(scope="module")
-def walk():
-    with browser() as walk:
-        yield walk
 
 
 def test_layout_folding_and_formats():

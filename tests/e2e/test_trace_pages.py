@@ -1,14 +1,6 @@
 """Traces in the pages. The steps of each walk are in tests/browser/walks/traces.js."""
 
-import pytest
 from tracing import NO_OPTIMIZER, trace_of
-from viewer import browser
-
-
-@pytest.fixture(scope="module")
-def walk():
-    with browser() as walk:
-        yield walk
 
 
 def test_the_endpoints_button_leads_to_the_next_requests_calls(walk, watch):
