@@ -133,17 +133,23 @@ def test_the_cost_of_traps_is_taken_out_of_the_times(watch):
     assert found["usleep"]["self_us"] >= 29_900
 
 
-def test_the_kernel_holds_the_budget_while_the_collector_is_stopped(watch, stack):
+def trace_while_stopped(watch, stack, calls, budget_ms):
+    """Stops the collector once a trace has begun, and leaves it so after the request's answer."""
     watched = watch(ini=NO_OPTIMIZER, pool={"pm.max_children": 1})
     gate = stack.folder("gate") / "open"
-    trace_id = ask(watched.api, mode="calls", budget_ms=500)
+    trace_id = ask(watched.api, mode="calls", budget_ms=budget_ms)
 
     with ThreadPoolExecutor() as client:
-        traced = client.submit(watched.site.get, f"/traces/phases.php?gate={gate}&calls=100")
+        traced = client.submit(watched.site.get, f"/traces/phases.php?gate={gate}&calls={calls}")
         wait_until(lambda: watched.api.get("tracing")["running"], "the watchpoint")
         watched.collector.process.send_signal(signal.SIGSTOP)
         gate.touch()
         assert traced.result().status == 200
+    return watched, trace_id, int(traced.result().text)
+
+
+def test_the_kernel_holds_the_budget_while_the_collector_is_stopped(watch, stack):
+    watched, trace_id, _ = trace_while_stopped(watch, stack, calls=100, budget_ms=500)
     # Two million hits, if nothing ended them.
     assert watched.site.get("/traces/phases.php?calls=1000000").status == 200
     watched.collector.process.send_signal(signal.SIGCONT)
@@ -155,18 +161,9 @@ def test_the_kernel_holds_the_budget_while_the_collector_is_stopped(watch, stack
 
 
 def test_a_trace_whose_last_calls_were_lost_is_not_complete(watch, stack):
-    watched = watch(ini=NO_OPTIMIZER, pool={"pm.max_children": 1})
-    gate = stack.folder("gate") / "open"
-    trace_id = ask(watched.api, mode="calls", budget_ms=10_000)
-
-    with ThreadPoolExecutor() as client:
-        # More than the ring holds, and nothing but the request's end gets through after them.
-        traced = client.submit(watched.site.get, f"/traces/phases.php?gate={gate}&calls=40000")
-        wait_until(lambda: watched.api.get("tracing")["running"], "the watchpoint")
-        watched.collector.process.send_signal(signal.SIGSTOP)
-        gate.touch()
-        assert traced.result().status == 200
-    wait_until(lambda: is_asleep(int(traced.result().text)), "the request's end")
+    # More than the ring holds, and nothing but the request's end gets through after them.
+    watched, trace_id, worker = trace_while_stopped(watch, stack, calls=40_000, budget_ms=10_000)
+    wait_until(lambda: is_asleep(worker), "the request's end")
     watched.collector.process.send_signal(signal.SIGCONT)
 
     trace = outcome(watched.api, trace_id)
