@@ -4,6 +4,7 @@
 #include "bpf/programs/native_calls.h"
 #include "bpf/programs/requests.h"
 #include "bpf/programs/sampler.h"
+#include "bpf/programs/sockets.h"
 #include "bpf/programs/traces.h"
 #include "bpf/programs/waits.h"
 

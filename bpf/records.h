@@ -109,7 +109,9 @@ struct stack_record {
 	struct record header;
 	__u64 id;
 	__u32 depth;
-	__u32 truncated;
+	__u16 truncated;
+	__u16 borrowed; /* then come this many of the lender's outermost frames */
+	__u64 lender;   /* a stack that was defined before */
 	struct frame_record frames[STACK_DEPTH_MAX];
 };
 
@@ -379,13 +381,24 @@ struct php_addresses {
 	__u32 sapi;
 };
 
+#define OPCACHE_RESTART_KINDS 3
+
+/* Opcache's shared memory: see bpf/programs/paths.h. All 0 if there is none, or it is not known. */
+struct opcache {
+	__u64 start;
+	__u64 bytes;
+	__u64 restarts; /* the address of their counts */
+	__u64 id;       /* another opcache may lie at the same addresses */
+};
+
 /*
  * Keyed by the probed instruction's address, which a worker shares with its master. A new worker is
  * therefore known from its first request, before user space has heard of it.
  */
 struct site {
 	struct php_addresses php;
-	__u64 meaning; /* enum engine_site */
+	struct opcache opcache; /* at a request's start */
+	__u64 meaning;          /* enum engine_site */
 };
 
 /* From the kernel's BTF. Without it all are 0, and waits lack their system call and their peer. */

@@ -110,6 +110,15 @@ static void check_system_calls(const struct checks *checks)
 		    "/sys/kernel/btf");
 }
 
+static void check_sockets(const struct checks *checks, const struct programs *programs)
+{
+	if (programs_follow_sockets(programs))
+		say(checks, "sockets", CHECK_OK, "they tell when a MySQL query ends, so it takes one trap");
+	else
+		say(checks, "sockets", CHECK_DEGRADED,
+		    "a MySQL query takes four traps, which costs more: from Linux 6.3 it takes one");
+}
+
 void checks_run(void (*take)(void *context, const struct check *check), void *context,
                 struct check_results *ret)
 {
@@ -138,5 +147,6 @@ void checks_run(void (*take)(void *context, const struct check *check), void *co
 	ret->has_breakpoints = check_breakpoints(&checks, programs);
 	check_uprobes(&checks, programs, ret->has_breakpoints);
 	check_system_calls(&checks);
+	check_sockets(&checks, programs);
 	programs_free(programs);
 }

@@ -544,6 +544,7 @@ components:
         reason: {type: [string, "null"], description: Why the state is not ok.}
         request_probes: {type: [string, "null"], description: What traps a request's start and end.}
         request_timing: {type: boolean, description: "False for command-line PHP, which has no requests."}
+        known_opcache: {type: boolean, description: "Its opcache was found, which makes known stacks cheaper."}
 
     Service:
       type: object

@@ -15,6 +15,7 @@ struct wanted_probe {
 	enum library_site site;
 	int argument_count;
 	uint64_t function;
+	bool follows_answer;
 };
 
 static int place_probes(const struct elf_file *file, const struct wanted_probe *wanted, size_t count,
@@ -38,6 +39,7 @@ static int place_probes(const struct elf_file *file, const struct wanted_probe *
 			struct library_probe *probe = &ret->probes[ret->count++];
 
 			probe->site = wanted->site;
+			probe->follows_answer = wanted->follows_answer;
 			probe->address = addresses[i];
 			if (elf_file_offset(file, addresses[i], &probe->offset) < 0)
 				return -ERANGE;
@@ -74,15 +76,15 @@ static int find_mysqlnd_probes(struct elf_file *file, const struct php_layout *l
 	uint64_t prepare = method(file, statements, layout->mysqlnd_slot_prepare);
 	/* Ends come first, so that no call is seen to start while its end has no probe yet. */
 	const struct wanted_probe wanted[] = {
-		{SITE_mysql_done, AT_EXITS, connect},
-		{SITE_mysql_done, AT_EXITS, prepare},
-		{SITE_mysql_done, AT_EXITS, read_header},
-		{SITE_mysql_done, AT_EXITS, method(file, results, layout->mysqlnd_slot_read_rows)},
-		{SITE_mysql_await, 1, read_header},
-		{SITE_mysql_connect, 2, connect},
-		{SITE_mysql_prepare, 3, prepare},
-		{SITE_mysql_execute, 1, method(file, statements, layout->mysqlnd_slot_execute)},
-		{SITE_mysql_query, 3, method(file, commands, layout->mysqlnd_slot_query)},
+		{SITE_mysql_done, AT_EXITS, connect, false},
+		{SITE_mysql_done, AT_EXITS, prepare, true},
+		{SITE_mysql_done, AT_EXITS, read_header, true},
+		{SITE_mysql_done, AT_EXITS, method(file, results, layout->mysqlnd_slot_read_rows), true},
+		{SITE_mysql_await, 1, read_header, true},
+		{SITE_mysql_connect, 2, connect, false},
+		{SITE_mysql_prepare, 3, prepare, false},
+		{SITE_mysql_execute, 1, method(file, statements, layout->mysqlnd_slot_execute), false},
+		{SITE_mysql_query, 3, method(file, commands, layout->mysqlnd_slot_query), false},
 	};
 
 	return place_probes(file, wanted, ARRAY_LENGTH(wanted), ret);
@@ -93,11 +95,11 @@ static int find_libpq_probes(struct elf_file *file, const struct php_layout *lay
                              struct library_probes *ret)
 {
 	const struct wanted_probe wanted[] = {
-		{SITE_pg_result, 1, elf_file_symbol(file, "PQgetResult")},
-		{SITE_pg_prepare, 3, elf_file_symbol(file, "PQsendPrepare")},
-		{SITE_pg_execute, 2, elf_file_symbol(file, "PQsendQueryPrepared")},
-		{SITE_pg_query, 2, elf_file_symbol(file, "PQsendQuery")},
-		{SITE_pg_query, 2, elf_file_symbol(file, "PQsendQueryParams")},
+		{SITE_pg_result, 1, elf_file_symbol(file, "PQgetResult"), false},
+		{SITE_pg_prepare, 3, elf_file_symbol(file, "PQsendPrepare"), false},
+		{SITE_pg_execute, 2, elf_file_symbol(file, "PQsendQueryPrepared"), false},
+		{SITE_pg_query, 2, elf_file_symbol(file, "PQsendQuery"), false},
+		{SITE_pg_query, 2, elf_file_symbol(file, "PQsendQueryParams"), false},
 	};
 
 	(void)layout;
@@ -108,7 +110,7 @@ static int find_libpq_probes(struct elf_file *file, const struct php_layout *lay
 static int find_libcurl_probes(struct elf_file *file, const struct php_layout *layout,
                                struct library_probes *ret)
 {
-	const struct wanted_probe wanted = {SITE_curl_url, 4, elf_file_symbol(file, "curl_url_set")};
+	const struct wanted_probe wanted = {SITE_curl_url, 4, elf_file_symbol(file, "curl_url_set"), false};
 
 	(void)layout;
 	return place_probes(file, &wanted, 1, ret);

@@ -1,6 +1,8 @@
 /* Where to probe the libraries through which PHP talks to other servers. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "offsets/elf_file.h"
 #include "offsets/layout.h"
 #include "offsets/sites.h"
@@ -10,6 +12,7 @@
 struct library_probes {
 	struct library_probe {
 		enum library_site site;
+		bool follows_answer; /* needless where the kernel's sockets tell of a MySQL call's progress */
 		uint64_t address;
 		uint64_t offset; /* into the file */
 	} probes[LIBRARY_PROBES_MAX];

@@ -124,6 +124,7 @@ struct php_value {
 #define PHP_FUNCTION_FLAGS_OFFSET 4
 #define PHP_FUNCTION_TRAMPOLINE (1 << 18)
 #define PHP_VALUE_FLAGS_OFFSET 8
+#define PHP_CALL_TOP_LEVEL (1 << 16)
 #define PHP_CALL_GENERATOR (1 << 24)
 
 #define PHP_ERROR_PARSE 4

@@ -59,6 +59,7 @@ READER_INLINE struct call_record *begin_call(struct visit *visit, struct thread 
 	call->connection = connection;
 	call->subject = subject;
 	call->results = 0;
+	call->is_mysql = false;
 
 	struct call_record *record = MESSAGE_START(visit->scratch, call, RECORD_CALL);
 	record->stack = call->stack;
@@ -66,15 +67,20 @@ READER_INLINE struct call_record *begin_call(struct visit *visit, struct thread 
 	return record;
 }
 
-READER_INLINE void send_progress(struct thread *thread)
+READER_INLINE void send_progress_of(struct thread *thread, __u64 connection)
 {
 	struct progress_record record = {
 		.header = header_for(thread, RECORD_PROGRESS, bpf_ktime_get_ns()),
-		.connection = thread->progress.call.connection,
+		.connection = connection,
 	};
 
-	thread->progress.call.subject = 0;
 	send_detail(thread, &record.header, sizeof(record));
+}
+
+READER_INLINE void send_progress(struct thread *thread)
+{
+	thread->progress.call.subject = 0;
+	send_progress_of(thread, thread->progress.call.connection);
 }
 
 /* Whether it starts with "tcp://" or "unix:/". */
@@ -102,6 +108,7 @@ READER_STEP int report_mysql(__u32 action, __u64 object, __u64 text, __u64 lengt
 	struct call_record *record = begin_call(&visit, thread, connection, text ? text : object);
 	if (!record)
 		return 0;
+	thread->progress.call.is_mysql = true;
 	record->system = CALL_MYSQL;
 	record->action = action;
 	record->statement = object;
@@ -151,7 +158,7 @@ READER_INLINE int on_mysql_site(void *context, const bpf_user_pt_regs_t *registe
 
 /*
  * For a mysqlnd that is linked into a script's PHP: hardware breakpoints, of which there are too few for the
- * calls' ends. So a call lasts until its last wait, and nothing has told that the one before it is over.
+ * calls' ends. Without sockets.h a call lasts until its last wait, and nothing tells that it is over.
  */
 #define X(name) \
 	SEC("perf_event") int apm_##name##_at(struct bpf_perf_event_data *context) \

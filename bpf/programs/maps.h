@@ -20,7 +20,17 @@ struct call {
 	__u64 stack;
 	__u64 connection;
 	__u64 subject; /* its text or statement, until there is an answer */
-	__u64 results; /* how often libpq has been asked for one */
+	__u32 results; /* how often libpq has been asked for one */
+	__u32 is_mysql;
+};
+
+/* A socket on which a MySQL call is answered. With more at once, the earliest call lasts until its last wait.
+ */
+#define ANSWERERS_MAX 4
+
+struct answerer {
+	__u64 sock; /* the kernel's address of it */
+	__u64 connection;
 };
 
 struct tracing {
@@ -40,6 +50,7 @@ struct progress {
 	__u64 native_sp; /* at the entry of a timed native function */
 	__u64 native_return_address;
 	struct call call;
+	struct answerer answerers[ANSWERERS_MAX];
 	struct tracing tracing;
 	__u8 off_cpu;
 	__u8 fatal_sent;
@@ -50,6 +61,7 @@ struct progress {
 struct thread {
 	__u64 request; /* when it started; 0 between requests */
 	struct php_addresses php;
+	struct opcache opcache;
 	__u64 edge_ns;     /* when the handler of the latest start or end was done */
 	__u64 apache_time; /* of the latest request that started */
 	__u32 id;

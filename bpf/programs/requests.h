@@ -217,6 +217,7 @@ READER_INLINE int on_engine_site(void *context, __u64 address, __u64 argument)
 		if (!thread)
 			thread = add_thread(&site->php);
 		if (thread) {
+			thread->opcache = site->opcache;
 			introduce(context, thread);
 			start_request(false);
 			send_order(context, thread);

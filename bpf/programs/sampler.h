@@ -17,7 +17,7 @@ READER_INLINE void sample_php(struct bpf_perf_event_data *context, struct thread
 
 	struct sample_record record = {
 		.header = header_for(thread, RECORD_SAMPLE, visit.scratch->header.at_ns),
-		.stack = walk_stack(visit.slot, current_frame(&visit), STACK_DEPTH_MAX),
+		.stack = stack_at(visit.scratch, visit.slot, current_frame(&visit), STACK_DEPTH_MAX),
 	};
 	struct native_record *native =
 		settings.native_frames ? read_native_stack(context, record.header, NULL) : NULL;

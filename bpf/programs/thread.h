@@ -1,8 +1,7 @@
 /* What every handler does: find its thread, claim a scratch area, walk the stack, send a record. */
 #pragma once
 
-#include "bpf/programs/maps.h"
-#include "bpf/reader/zend_stack.h"
+#include "bpf/programs/paths.h"
 
 /*
  * About 10 ms of walking. For the rest of that second the stacks of a request's calls and waits keep only
@@ -91,6 +90,7 @@ READER_INLINE bool visit_begin(struct visit *visit, struct thread *thread)
 		return false;
 	}
 	visit->scratch->php = thread->php;
+	visit->scratch->opcache = thread->opcache;
 	visit->scratch->header = header_for(thread, 0, bpf_ktime_get_ns());
 	visit->scratch->walk.leaf_line = LEAF_LINE_SAVED;
 	return true;
@@ -124,7 +124,7 @@ READER_INLINE __u64 walk_on_budget(const struct visit *visit, __u64 frame)
 	}
 
 	__u64 limit = progress->frames_walked < REQUEST_FRAMES_MAX ? STACK_DEPTH_MAX : SHALLOW_DEPTH;
-	__u64 stack = walk_stack(visit->slot, frame, limit);
+	__u64 stack = stack_at(visit->scratch, visit->slot, frame, limit);
 
 	progress->frames_walked += visit->scratch->stack.depth;
 	return stack;

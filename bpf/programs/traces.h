@@ -20,7 +20,7 @@ READER_INLINE void send_tick(const struct visit *visit, __u64 frame)
 
 	struct sample_record record = {
 		.header = header_for(visit->thread, RECORD_TICK, visit->scratch->header.at_ns),
-		.stack = walk_stack(visit->slot, frame, STACK_DEPTH_MAX),
+		.stack = stack_at(visit->scratch, visit->slot, frame, STACK_DEPTH_MAX),
 	};
 	send_detail(visit->thread, &record.header, sizeof(record));
 }
@@ -64,7 +64,7 @@ READER_INLINE void describe_frame(const struct visit *visit, struct hit_record *
 
 	record->function = identify_frame(visit->slot, record->frame);
 	record->previous = pick_u64(scratch->frame, visit->layout->frame_previous);
-	if (pick_u32(scratch->frame, visit->layout->frame_this + PHP_VALUE_FLAGS_OFFSET) & PHP_CALL_GENERATOR)
+	if (frame_flags(scratch, visit->layout) & PHP_CALL_GENERATOR)
 		record->flags |= HIT_GENERATOR;
 	if (pick_u32(scratch->function, PHP_FUNCTION_FLAGS_OFFSET) & PHP_FUNCTION_TRAMPOLINE)
 		record->function = FUNCTION_NONE;

@@ -32,6 +32,17 @@ struct walk {
 	__u64 last_file_id;
 };
 
+/* A stack that shares only frames further out than this with a known one is walked in full. */
+#define PATH_INNER_MAX 24
+
+/* See bpf/programs/paths.h. */
+struct path {
+	__u64 era;
+	__u64 sum;
+	__u64 factor;
+	__u64 terms[PATH_INNER_MAX + 1]; /* the last is a spare place for all further ones */
+};
+
 /* How far a text of the message has been compared with a pattern. */
 struct match {
 	__u64 text_at;
@@ -42,9 +53,11 @@ struct match {
 struct scratch {
 	__u64 users;
 	struct php_addresses php;
+	struct opcache opcache;
 	struct record header; /* whose records these are */
 	struct walk walk;
 	struct match match;
+	struct path path;
 
 	__u64 frame[LAYOUT_COPY_BYTES / 8 + 1];
 	__u64 function[LAYOUT_COPY_BYTES / 8 + 1];

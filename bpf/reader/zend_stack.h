@@ -130,6 +130,11 @@ READER_INLINE __u32 line_of(const struct scratch *scratch, const struct php_layo
 	return read_u32(opline + layout->opline_line);
 }
 
+READER_INLINE __u32 frame_flags(const struct scratch *scratch, const struct php_layout *layout)
+{
+	return pick_u32(scratch->frame, layout->frame_this + PHP_VALUE_FLAGS_OFFSET);
+}
+
 READER_INLINE __u64 current_opline(const struct scratch *scratch, const struct php_layout *layout,
                                    __u64 frame)
 {
@@ -310,8 +315,10 @@ READER_STEP __u64 walk_stack(__u32 slot, __u64 frame, __u64 limit)
 	if (!scratch->stack.depth)
 		return STACK_EMPTY;
 
-	scratch->stack.truncated = scratch->walk.frame || scratch->walk.generator;
-	scratch->stack.id = mix(scratch->stack.id, scratch->stack.truncated);
+	scratch->stack.truncated =
+		!scratch->stack.borrowed && (scratch->walk.frame || scratch->walk.generator);
+	scratch->stack.id = mix(mix(scratch->stack.id, scratch->stack.lender),
+	                        scratch->stack.borrowed << 1 | scratch->stack.truncated);
 	return is_defined(scratch->stack.id) ? scratch->stack.id : define_stack(slot);
 }
 

@@ -90,19 +90,23 @@ int uprobes_attach_queries(const struct programs *programs, int file_fd, const s
 	struct proc_path path = proc_path_of_fd(file_fd);
 	uint64_t offsets[LIBRARY_PROBES_MAX];
 	uint64_t sites[LIBRARY_PROBES_MAX];
+	size_t count = 0;
 
-	for (size_t i = 0; i < probes->count; i++) {
-		offsets[i] = probes->probes[i].offset;
-		sites[i] = probes->probes[i].site;
+	for (const struct library_probe *probe = probes->probes; probe < probes->probes + probes->count;
+	     probe++) {
+		if (probe->follows_answer && programs_follow_sockets(programs))
+			continue;
+		offsets[count] = probe->offset;
+		sites[count++] = probe->site;
 	}
 
-	int error = probe_fds_add(
-		ret, attach_multi(fds->library_sites, path.text, offsets, sites, probes->count, worker));
+	int error = probe_fds_add(ret,
+	                          attach_multi(fds->library_sites, path.text, offsets, sites, count, worker));
 	if (!error || error == -ESRCH)
 		return error;
 
 	error = 0;
-	for (size_t i = 0; !error && i < probes->count; i++)
+	for (size_t i = 0; !error && i < count; i++)
 		error = probe_fds_add(ret, attach_perf(fds->library[sites[i]], path.text, offsets[i],
 		                                       worker ? worker : -1));
 	return error;

@@ -15,7 +15,7 @@
 #define MISFITS_MAX 3
 
 /* Builds with a fixed place run at the same addresses each time, and then share their sites. */
-static bool has_twin(const struct attacher *attacher, const struct image *image)
+static const struct image *twin_of(const struct attacher *attacher, const struct image *image)
 {
 	const struct image *other;
 
@@ -23,9 +23,20 @@ static bool has_twin(const struct attacher *attacher, const struct image *image)
 		if (other != image && other->has_sites && other->load_bias == image->load_bias &&
 		    memcmp(&other->php, &image->php, sizeof(image->php)) == 0 &&
 		    memcmp(other->build.sites, image->build.sites, sizeof(image->build.sites)) == 0)
-			return true;
+			return other;
 	}
-	return false;
+	return NULL;
+}
+
+/* Twins have an opcache each, and their sites can name only one. So they go without. */
+void image_share_opcache(struct attacher *attacher, const struct image *image)
+{
+	struct site site = {.php = image->php, .meaning = SITE_REQUEST_START};
+
+	if (!twin_of(attacher, image))
+		site.opcache = image->opcache;
+	if (image->has_sites)
+		programs_change_site(attacher->programs, image_site(image, SITE_REQUEST_START), &site);
 }
 
 static void remove_sites(struct attacher *attacher, const struct image *image, int count)
@@ -36,7 +47,7 @@ static void remove_sites(struct attacher *attacher, const struct image *image, i
 
 static int add_sites(struct attacher *attacher, const struct image *image)
 {
-	if (has_twin(attacher, image))
+	if (twin_of(attacher, image))
 		return 0;
 	for (int site = 0; site < ENGINE_SITE_COUNT; site++) {
 		int error = programs_add_site(attacher->programs, image_site(image, site),
@@ -54,6 +65,7 @@ void image_add_sites(struct attacher *attacher, struct image *image)
 	int error = add_sites(attacher, image);
 
 	image->has_sites = !error;
+	image_share_opcache(attacher, image);
 	image->sites_trouble = NULL;
 	if (error == -EEXIST)
 		image->sites_trouble = "requests are not seen: another PHP build runs at the same addresses";
@@ -158,7 +170,11 @@ void image_leave(struct attacher *attacher, struct image *image)
 	if (--image->process_count > 0)
 		return;
 	DL_DELETE(attacher->images, image);
-	if (image->has_sites && !has_twin(attacher, image))
+
+	const struct image *twin = twin_of(attacher, image);
+	if (twin)
+		image_share_opcache(attacher, twin);
+	else if (image->has_sites)
 		remove_sites(attacher, image, ENGINE_SITE_COUNT);
 	closer_take(attacher->closer, &image->inherited);
 	for (size_t i = 0; i < image->library_count; i++)

@@ -50,6 +50,7 @@ struct image {
 	uint64_t stack_start;
 	uint64_t load_bias;
 	struct php_addresses php;
+	struct opcache opcache; /* once it has settled */
 	int file_fd;
 	int process_count;
 
@@ -95,6 +96,8 @@ bool image_refuse(struct image *image, const char *reason);
 
 /* Tells the kernel programs of its addresses. That can fail, until another image is gone. */
 void image_add_sites(struct attacher *attacher, struct image *image);
+/* The same for its opcache. */
+void image_share_opcache(struct attacher *attacher, const struct image *image);
 
 /* Whether the engine is inside a request in one of its processes: 1, 0, or a negative errno. */
 int image_read_active(const struct image *image, pid_t pid);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "collector/discover/opcache.h"
 #include "common/clock.h"
 #include "common/memory.h"
 
@@ -16,6 +17,7 @@ struct survey {
 	int64_t started_ns;
 	bool attached;
 	bool has_jit;
+	struct opcache opcache;
 	bool copied[ENGINE_SITE_COUNT];
 	bool queries_copied;
 };
@@ -68,6 +70,9 @@ static void survey_mapping(void *context, const struct mapping *mapping)
 	struct survey *survey = context;
 	const struct image *image = survey->image;
 
+	/* Apache makes a new opcache at each restart, under the same image. */
+	if (!survey->opcache.bytes && image->php.sapi != SAPI_APACHE && !image_is_script(image))
+		opcache_find(survey->pid, mapping, &survey->opcache);
 	if (!mapping->executable)
 		return;
 	/* Opcache maps its JIT buffer for all workers. */
@@ -97,6 +102,9 @@ bool image_survey(struct attacher *attacher, struct image *image, pid_t pid, boo
 		image->edges_copied = survey.copied[SITE_REQUEST_START] || survey.copied[SITE_REQUEST_END];
 		image->errors_copied = survey.copied[SITE_THROW] || survey.copied[SITE_BAILOUT];
 		image->queries_copied = survey.queries_copied;
+		image->opcache = survey.opcache;
+		if (image->opcache.bytes)
+			image_share_opcache(attacher, image);
 	}
 	return survey.attached;
 }

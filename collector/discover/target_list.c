@@ -47,6 +47,7 @@ static struct target describe(const struct targets *targets, const struct image 
 		.sapi = image->build.sapi,
 		.reason = image_trouble(image, 0),
 		.state = "unsupported",
+		.has_known_opcache = image->opcache.bytes != 0,
 		.queued = -1,
 	};
 	const struct process *worker = NULL;

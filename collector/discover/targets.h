@@ -69,6 +69,7 @@ struct target {
 	const char *sees[TARGET_NOTES_MAX + 1];
 	const char *troubles[TARGET_NOTES_MAX + 1];
 	bool is_script; /* it has profiles and queries, but no requests */
+	bool has_known_opcache;
 	int workers;
 	int queued; /* -1 if unknown */
 };

@@ -131,6 +131,15 @@ static void fit_to_natives(struct apm *object, struct native_sampling natives)
 	bpf_program__set_autoload(object->progs.apm_native_return, natives.processes);
 }
 
+/* The skeleton frees the links. */
+static void follow_sockets(struct apm *object)
+{
+	if (!getenv("PHPAPM_DEBUG_NO_SOCKETS"))
+		object->links.apm_sent = bpf_program__attach(object->progs.apm_sent);
+	if (object->links.apm_sent)
+		object->links.apm_received = bpf_program__attach(object->progs.apm_received);
+}
+
 static int load(struct programs *programs, struct native_sampling natives, int *instructions)
 {
 	struct apm *object = programs->object = apm__open();
@@ -145,6 +154,8 @@ static int load(struct programs *programs, struct native_sampling natives, int *
 	bpf_program__set_autoload(
 		object->progs.apm_library,
 		libbpf_probe_bpf_helper(BPF_PROG_TYPE_KPROBE, BPF_FUNC_get_attach_cookie, NULL) == 1);
+	bpf_program__set_autoattach(object->progs.apm_sent, false);
+	bpf_program__set_autoattach(object->progs.apm_received, false);
 
 	int error = verify(object, instructions);
 	if (!error)
@@ -154,6 +165,7 @@ static int load(struct programs *programs, struct native_sampling natives, int *
 	if (error)
 		return error;
 
+	follow_sockets(object);
 	programs->ring = ring_buffer__new(bpf_map__fd(object->maps.apm_ring), on_record, programs, NULL);
 	return programs->ring ? 0 : -errno;
 }
@@ -224,6 +236,11 @@ const struct program_fds *programs_fds(const struct programs *programs)
 	return &programs->fds;
 }
 
+bool programs_follow_sockets(const struct programs *programs)
+{
+	return programs->object->links.apm_received != NULL;
+}
+
 volatile struct shared *programs_shared(const struct programs *programs)
 {
 	return &programs->object->bss->shared;
@@ -247,6 +264,11 @@ int programs_add_site(struct programs *programs, uint64_t address, const struct 
 {
 	return bpf_map_update_elem(bpf_map__fd(programs->object->maps.apm_sites), &address, site,
 	                           BPF_NOEXIST);
+}
+
+void programs_change_site(struct programs *programs, uint64_t address, const struct site *site)
+{
+	bpf_map_update_elem(bpf_map__fd(programs->object->maps.apm_sites), &address, site, BPF_EXIST);
 }
 
 void programs_remove_site(struct programs *programs, uint64_t address)

@@ -44,12 +44,15 @@ int programs_load_measured(struct native_sampling natives, struct programs **ret
 void programs_free(struct programs *programs);
 
 const struct program_fds *programs_fds(const struct programs *programs);
+/* Whether the kernel has the tracepoints for bpf/programs/sockets.h. */
+bool programs_follow_sockets(const struct programs *programs);
 volatile struct shared *programs_shared(const struct programs *programs);
 
 /* Adds what the kernel has lost since the last call. */
 void programs_count_losses(struct programs *programs, struct losses *losses);
 
 int programs_add_site(struct programs *programs, uint64_t address, const struct site *site);
+void programs_change_site(struct programs *programs, uint64_t address, const struct site *site);
 void programs_remove_site(struct programs *programs, uint64_t address);
 
 int programs_add_adoptee(struct programs *programs, pid_t pid, const struct php_addresses *php);

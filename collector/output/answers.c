@@ -45,12 +45,12 @@ static json_t *with_container(json_t *row, const struct container *container)
 
 static void add_target(void *list, const struct target *target)
 {
-	json_t *row =
-		json_pack("{s:i, s:s?, s:o, s:s?, s:i, s:s, s:o, s:s?, s:b}", "pid", target->pid, "service",
-	                  chars_of(target->service), "php_version", untrusted_json(target->php_version),
-	                  "sapi", target->sapi, "workers", target->workers, "state", target->state, "reason",
-	                  untrusted_json(target->reason), "request_probes", target->request_probes,
-	                  "request_timing", target->request_probes != NULL);
+	json_t *row = json_pack(
+		"{s:i, s:s?, s:o, s:s?, s:i, s:s, s:o, s:s?, s:b, s:b}", "pid", target->pid, "service",
+		chars_of(target->service), "php_version", untrusted_json(target->php_version), "sapi",
+		target->sapi, "workers", target->workers, "state", target->state, "reason",
+		untrusted_json(target->reason), "request_probes", target->request_probes, "request_timing",
+		target->request_probes != NULL, "known_opcache", target->has_known_opcache);
 
 	json_array_append_new(list, with_container(row, target->container));
 }

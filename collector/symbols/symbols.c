@@ -1,6 +1,7 @@
 #include "collector/symbols/symbols.h"
 
 #include <string.h>
+#include <sys/param.h>
 #include <uthash.h>
 
 #include "collector/symbols/function_name.h"
@@ -224,6 +225,11 @@ static void define_stack(struct symbols *symbols, const struct stack_record *rec
 	    size < offsetof(struct stack_record, frames) + depth * sizeof(record->frames[0]) ||
 	    refuse(symbols, record->id))
 		return;
+
+	const struct definition *lender = record->borrowed ? find(symbols, record->lender) : NULL;
+	uint32_t lendable = lender && lender->stack ? lender->stack->depth : 0;
+	if (record->borrowed > MIN(lendable, STACK_DEPTH_MAX - depth))
+		return;
 	for (uint32_t i = 0; i < depth; i++) {
 		const struct definition *known = find(symbols, record->frames[i].function);
 		struct frame *frame = &frames[position_of(record, i)];
@@ -235,6 +241,8 @@ static void define_stack(struct symbols *symbols, const struct stack_record *rec
 			symbols->losses->counts[LOSS_frame_fault]++;
 		}
 	}
+	for (uint32_t i = lendable - record->borrowed; i < lendable; i++)
+		frames[depth++] = lender->stack->frames[i];
 	if (record->truncated)
 		frames[depth++] = (struct frame){.function = symbols->truncated};
 	define(symbols, (struct definition){.id = record->id, .stack = stack_new(frames, depth)});

@@ -75,6 +75,23 @@ def test_a_query_takes_as_long_as_the_server_does(watched):
     assert 150_000 <= query["total_us"] <= request["wall_us"]
 
 
+@pytest.mark.parametrize("environment", [{}, {"PHPAPM_DEBUG_NO_SOCKETS": "1"}], ids=["sockets", "probes"])
+def test_each_answer_ends_its_own_query(stack, serve, database, environment):
+    site = serve(environment=database.environment)
+    api = stack.start(Collector, pids=[site.fpm.pid], environment=environment).api
+
+    assert site.get("/queries/answers.php").status == 200
+
+    [listed] = api.wait_for_rows("requests")
+    spans = api.request(listed["id"])["spans"]
+    pinged, first, second, of_two = [span for span in spans if span["name"].startswith("SELECT")]
+    before_the_ping, between_the_answers = [span for span in spans if span["kind"] == "sleep"]
+    assert 0 < pinged["duration_us"] <= before_the_ping["start_us"] - pinged["start_us"]
+    assert 50_000 <= second["duration_us"] <= between_the_answers["start_us"] - second["start_us"]
+    assert 200_000 <= first["duration_us"] <= of_two["start_us"] - first["start_us"]
+    assert of_two["duration_us"] >= 100_000
+
+
 def test_statements_that_reuse_an_address_keep_their_own_text(watched):
     assert watched.site.get("/queries/alternate.php").status == 200
 

@@ -59,6 +59,20 @@ def test_scripts_in_turn_never_get_each_others_names(watch, reset):
         assert set(callers_of_spin(watched, script)) == {(file_of(watched, script), f"in_{name}")}
 
 
+@pytest.mark.parametrize("ini", [{}, NO_OPCACHE], ids=["opcache", "opcache-off"])
+def test_a_known_stack_is_not_taken_for_one_that_shares_its_code_or_its_addresses(watch, ini):
+    watched = watch(pool=ONE_WORKER, ini=ini)
+
+    answers = [watched.send(f"/stacks/lookalikes.php?{query}") for query in ("", "closures") * 2]
+
+    assert watched.api.wait_for_target("www")["known_opcache"] == (not ini)
+    for answer in answers:
+        sleeps = [span for span in watched.detail(answer)["spans"] if span["kind"] == "sleep"]
+        assert [[frame["function"] for frame in span["stack"][:-2]] for span in sleeps] == [
+            ["usleep", "Cat::nap"], ["usleep", "Dog::nap"], ["usleep"], ["time_nanosleep"],
+        ]
+
+
 @pytest.mark.parametrize("script, expected", [
     ("classes.php", [["Posts::index"], ["Users::index"]]),
     ("anonymous.php", [["class@anonymous::run"]]),

@@ -1,5 +1,7 @@
 """A real application: Debian's WordPress, unmodified."""
 
+import secrets
+
 import pytest
 
 from bench.stack import Collector, start_wordpress
@@ -15,8 +17,12 @@ ENDPOINTS = {
 
 
 @pytest.fixture(scope="module")
-def api(module_stack, mariadb):
-    site = start_wordpress(module_stack, mariadb)
+def site(module_stack, mariadb):
+    return start_wordpress(module_stack, mariadb)
+
+
+@pytest.fixture(scope="module")
+def api(module_stack, mariadb, site):
     mariadb.clear_general_log()
     api = module_stack.start(Collector, pids=[site.fpm.pid], flags=["--hz", "499"]).api
     paths = list(ENDPOINTS) * ROUNDS
@@ -72,3 +78,22 @@ def test_the_flamegraph_has_under_1_percent_unknown_frames(api):
     assert spoiled < 0.01 * stacks.total()
     assert any("WP_Hook::apply_filters" in stack for stack in stacks)
     assert b"WP_Hook::apply_filters" in api.fetch("profile", format="svg").body
+
+
+def test_remembered_stacks_are_those_of_a_full_walk(stack, site, api):
+    """It makes requests of its own, so it comes after the tests that count them."""
+    environment = {"PHPAPM_DEBUG_NO_MEMO": "1"}
+    flags = ["--request-probes", "uprobe"]
+    walking = stack.start(Collector, pids=[site.fpm.pid], flags=flags, environment=environment).api
+
+    def stacks_of_queries(collector, trace_id):
+        [listed] = collector.wait_for_rows("requests", trace_id=trace_id)
+        return [span["stack"] for span in collector.request(listed["id"])["spans"] if span["source"] == "call"]
+
+    trace_ids = {path: secrets.token_hex(16) for path in [*ENDPOINTS, "/?s=post", "/no-such-page/"]}
+    for path, trace_id in trace_ids.items():
+        site.get(path, {"traceparent": f"00-{trace_id}-{trace_id[:16]}-01"})
+
+    assert api.wait_for_target("wordpress")["known_opcache"]
+    for trace_id in trace_ids.values():
+        assert stacks_of_queries(api, trace_id) == stacks_of_queries(walking, trace_id) != []

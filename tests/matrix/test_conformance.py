@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import pytest
 from rows import SAPIS, Served, serve, watch
-from servers import BuiltInServer
+from servers import Apache, BuiltInServer
 
 from bench.stack import Api, Stack, wait_until
 from tests.e2e.sources import line_of
@@ -58,6 +58,7 @@ def test_the_target_is_described(watched, row):
     target = watched.api.wait_for_target(watched.site.service, workers=workers)
 
     assert (target["state"], target["reason"], target["sapi"]) == ("ok", None, SAPIS[row.server])
+    assert target["known_opcache"] == (row.server is not Apache)
     assert target["php_version"].startswith(f"{row.version}.")
     assert f"PHP/{target['php_version']}" == watched.site.get("/").headers["X-Powered-By"]
 

@@ -1,0 +1,215 @@
+/*
+ * A short way to a known stack's id. The full walk spends its time on names that PHP itself never reads, and
+ * that are therefore in no processor's cache.
+ *
+ * Nothing in opcache's memory changes or moves until opcache restarts, and it cannot restart under a request
+ * that runs its code. So between restarts an address in there is an identity. A stack's path is a hash of
+ * such addresses, most of which are in the frames themselves. A stack with any other code in it has no path.
+ *
+ * Most new stacks differ from a known one only in their inner frames. The hash is a polynomial, so those can
+ * be taken off it one by one, until the rest is known.
+ */
+#pragma once
+
+#include "bpf/programs/maps.h"
+#include "bpf/reader/zend_stack.h"
+
+/* A path that loses its place is walked in full again. */
+#define PATHS_MAX 32768
+
+#define PATH_FACTOR 0x9e3779b97f4a7c15ULL
+#define PATH_FACTOR_INVERSE 0xf1de83e19937733dULL
+_Static_assert(PATH_FACTOR *PATH_FACTOR_INVERSE == 1, "one factor must undo the other");
+
+enum path_use {
+	PATH_WHOLE, /* it is that stack's */
+	PATH_OUTER, /* that stack ends in it */
+};
+
+struct known_path {
+	__u64 check; /* the key, xor the stack: so an entry that two CPUs wrote at once fits no key */
+	__u64 stack;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, PATHS_MAX);
+	__type(key, __u32);
+	__type(value, struct known_path);
+} apm_paths SEC(".maps");
+
+READER_INLINE bool is_in_opcache(const struct scratch *scratch, __u64 address)
+{
+	return address - scratch->opcache.start < scratch->opcache.bytes;
+}
+
+/* Closures and built-in functions lie elsewhere, but what they point to does not. */
+READER_INLINE __u64 identity_by_parts(const struct scratch *scratch, const struct php_layout *layout)
+{
+	__u64 name = pick_u64(scratch->function, layout->function_name);
+	__u64 opcodes = is_user_function(scratch) ? pick_u64(scratch->function, layout->function_opcodes) : 0;
+	__u64 class = copied_class(scratch, layout);
+	__u64 class_name = class ? read_u64(class + layout->class_name) : 0;
+
+	/* With neither, it is what links a fiber to its resumer, and no frame of a stack. */
+	if ((!name && !opcodes) || (name && !is_in_opcache(scratch, name)) ||
+	    (opcodes && !is_in_opcache(scratch, opcodes)) || (class && !is_in_opcache(scratch, class_name)))
+		return 0;
+	return mix(mix(mix(STRING_ABSENT, name), class_name), opcodes);
+}
+
+/* Adds a frame to the path. False if there can be none. */
+READER_STEP int path_step(__u32 slot)
+{
+	struct scratch *scratch = scratch_at(slot);
+	const struct php_layout *layout = scratch ? layout_at(scratch->php.layout) : NULL;
+
+	if (!layout || !copy_frame(scratch, layout, scratch->walk.frame))
+		return false;
+
+	__u64 function = pick_u64(scratch->frame, layout->frame_function);
+	__u64 opline = current_opline(scratch, layout, scratch->walk.frame);
+	if (!function)
+		return false;
+	if (frame_flags(scratch, layout) & PHP_CALL_TOP_LEVEL) {
+		/* Its frame is never without an opline of its own. */
+		function = pick_u64(scratch->frame, layout->frame_opline);
+		if (!is_in_opcache(scratch, function))
+			return false;
+	} else if (!is_in_opcache(scratch, function)) {
+		if (!copy_function(scratch, layout, function))
+			return false;
+		function = identity_by_parts(scratch, layout);
+		if (!is_user_function(scratch))
+			opline = 0;
+	}
+
+	struct path *path = &scratch->path;
+	__u64 term = mix(mix(STRING_ABSENT, function), is_in_opcache(scratch, opline) ? opline : 0);
+	path->terms[at_most(scratch->stack.depth++, PATH_INNER_MAX)] = term;
+	path->sum += term * path->factor;
+	path->factor *= PATH_FACTOR;
+	scratch->walk.frame = pick_u64(scratch->frame, layout->frame_previous);
+	return function != 0;
+}
+
+/* False if the stack has none, or more than `limit` frames. */
+READER_STEP int find_path(__u32 slot, __u64 frame, __u64 limit)
+{
+	struct scratch *scratch = scratch_at(slot);
+	__u64 restarts[OPCACHE_RESTART_KINDS];
+
+	if (!scratch || read_user(restarts, sizeof(restarts), scratch->opcache.restarts) < 0)
+		return false;
+
+	/* With the epoch in it, a known path's stack is sure to be defined. */
+	scratch->path.era = mix(mix(scratch->opcache.id, 0) + shared.epoch, 0);
+	scratch->path.era = mix(scratch->path.era, restarts[0] + restarts[1] + restarts[2]);
+	scratch->path.sum = 0;
+	scratch->path.factor = 1;
+	scratch->walk.frame = frame;
+	scratch->stack.depth = 0;
+	for (int step = 0; step < STACK_DEPTH_MAX && scratch->stack.depth < limit && path_step(slot);
+	     step++) {
+		if (!scratch->walk.frame)
+			return true;
+	}
+	return false;
+}
+
+READER_INLINE __u64 without_frame(const struct path *path, __u64 sum, __u64 index)
+{
+	return (sum - path->terms[at_most(index, PATH_INNER_MAX)]) * PATH_FACTOR_INVERSE;
+}
+
+READER_INLINE __u64 key_of(const struct path *path, __u64 sum, enum path_use use)
+{
+	return mix(path->era + use, sum);
+}
+
+READER_INLINE volatile struct known_path *place_of(__u64 key)
+{
+	__u32 index = (key >> 32) % PATHS_MAX;
+
+	return bpf_map_lookup_elem(&apm_paths, &index);
+}
+
+/* STACK_UNKNOWN if there is none. */
+READER_STEP __u64 known_stack(__u64 key)
+{
+	const volatile struct known_path *known = place_of(key);
+	__u64 stack = known ? known->stack : STACK_UNKNOWN;
+
+	return known && (known->check ^ stack) == key ? stack : STACK_UNKNOWN;
+}
+
+READER_STEP int remember_stack(__u64 key, __u64 stack)
+{
+	volatile struct known_path *known = place_of(key);
+
+	if (known) {
+		known->stack = stack;
+		known->check = key ^ stack;
+	}
+	return 0;
+}
+
+/* Has the next walk take all the outer frames that it can from a known stack. Returns how many are left. */
+READER_STEP __u64 borrow_outer_frames(__u32 slot)
+{
+	struct scratch *scratch = scratch_at(slot);
+
+	if (!scratch)
+		return 0;
+
+	struct stack_record *stack = &scratch->stack;
+	__u64 sum = scratch->path.sum;
+	for (__u64 inner = 1; inner <= PATH_INNER_MAX && inner < stack->depth; inner++) {
+		sum = without_frame(&scratch->path, sum, inner - 1);
+		stack->lender = known_stack(key_of(&scratch->path, sum, PATH_OUTER));
+		if (stack->lender) {
+			stack->borrowed = stack->depth - inner;
+			return inner;
+		}
+	}
+	return stack->depth;
+}
+
+/* After the walk of its inner frames. */
+READER_STEP int remember_path(__u32 slot, __u64 stack)
+{
+	struct scratch *scratch = scratch_at(slot);
+
+	if (!scratch)
+		return 0;
+
+	__u64 sum = scratch->path.sum;
+	remember_stack(key_of(&scratch->path, sum, PATH_WHOLE), stack);
+	for (__u64 inner = 1; inner <= PATH_INNER_MAX && inner < scratch->stack.depth; inner++) {
+		sum = without_frame(&scratch->path, sum, inner - 1);
+		remember_stack(key_of(&scratch->path, sum, PATH_OUTER), stack);
+	}
+	return 0;
+}
+
+/* As walk_stack(). Of the scratch area's stack, only the depth is sure to be set. */
+READER_INLINE __u64 stack_at(struct scratch *scratch, __u32 slot, __u64 frame, __u64 limit)
+{
+	bool has_path = frame && scratch->opcache.bytes && !settings.no_memo && find_path(slot, frame, limit);
+
+	if (has_path) {
+		__u64 known = known_stack(key_of(&scratch->path, scratch->path.sum, PATH_WHOLE));
+
+		if (known)
+			return known;
+		limit = borrow_outer_frames(slot);
+	}
+
+	__u64 stack = walk_stack(slot, frame, limit);
+	if (has_path && stack != STACK_UNKNOWN && !scratch->walk.in_doubt)
+		remember_path(slot, stack);
+	scratch->stack.depth += scratch->stack.borrowed;
+	scratch->stack.lender = STACK_UNKNOWN;
+	scratch->stack.borrowed = 0;
+	return stack;
+}

@@ -1,0 +1,9 @@
+/* Finds opcache's shared memory, and in it the counts of its restarts: see bpf/programs/paths.h. */
+#pragma once
+
+#include "bpf/records.h"
+#include "collector/discover/procfs.h"
+
+/* Whether this mapping of the process is that memory. If not, stacks are walked in full, and no less right.
+ */
+bool opcache_find(pid_t pid, const struct mapping *mapping, struct opcache *ret);
