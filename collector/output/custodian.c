@@ -243,13 +243,16 @@ static int use_store(struct custodian *custodian, struct losses *losses)
 	if (checks && store_check(store) == -EUCLEAN)
 		return -EUCLEAN;
 
+	/* First, so that no data is stored before the clock that it ages by. */
+	int64_t now_unix_us = clock_unix_us();
+	int upkeep_error = store_watch_clock(store, now_unix_us, clock_uptime_ns());
+	if (upkeep_error == -EUCLEAN)
+		return upkeep_error;
+
 	int error = write_parts(custodian, losses);
 	count_dropped_detail(custodian, losses);
 	if (error == -EUCLEAN)
 		return error;
-
-	int64_t now_unix_us = clock_unix_us();
-	int upkeep_error = store_watch_clock(store, now_unix_us, clock_uptime_ns());
 	if (!upkeep_error)
 		upkeep_error = store_maintain(store, now_unix_us);
 	return upkeep_error == -EUCLEAN ? upkeep_error : error;
