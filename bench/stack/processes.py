@@ -73,6 +73,11 @@ def stolen_us() -> float:
     return ticks * 1e6 / os.sysconf("SC_CLK_TCK")
 
 
+def stolen_by_cpu_s() -> list[float]:
+    lines = [line.split() for line in Path("/proc/stat").read_text().splitlines()[1:]]
+    return [int(words[8]) / os.sysconf("SC_CLK_TCK") for words in lines if words[0].startswith("cpu")]
+
+
 def resident_bytes(pid: int) -> int:
     return int(_status(pid)["VmRSS"].split()[0]) * 1024
 

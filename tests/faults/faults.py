@@ -1,6 +1,7 @@
 """What the tests of faults have in common."""
 
 import contextlib
+import ctypes
 import http.client
 import os
 import shutil
@@ -11,6 +12,21 @@ from pathlib import Path
 
 from bench.stack import wait_until
 from bench.stack.processes import thread_states
+from bench.stack.service import run
+
+CLONE_NEWNS = 0x20000
+
+
+@contextlib.contextmanager
+def private_tmpfs(folder):
+    """32 MiB of memory, mounted where only this process and its later children see it."""
+    assert ctypes.CDLL(None, use_errno=True).unshare(CLONE_NEWNS) == 0, os.strerror(ctypes.get_errno())
+    run(["mount", "--make-rprivate", "/"])
+    run(["mount", "-t", "tmpfs", "-o", "size=32m,mode=755", "tmpfs", folder])
+    try:
+        yield
+    finally:
+        run(["umount", "--lazy", folder])
 
 
 @contextlib.contextmanager

@@ -204,7 +204,7 @@ static void play_novelty(void)
 		functions[i].common.scope = &classes[i];
 		functions[i].op_array.filename = string_of("", NAME_BYTES);
 	}
-	for (int round = 0; round < 400; round++) {
+	for (int round = 0; round < 200; round++) {
 		for (int i = 0; i < DEPTH; i++) {
 			rename_string(functions[i].common.function_name);
 			rename_string(functions[i].op_array.filename);

@@ -1,4 +1,4 @@
-"""A step of the wall clock. libfaketime shows it to the collector alone: the machine's clock is not touched."""
+"""A step of the wall clock. libfaketime shows it to the collector alone, and the machine's stays true."""
 
 import fcntl
 import time
@@ -7,6 +7,7 @@ from datetime import datetime
 from pathlib import Path
 
 import pytest
+from faults import private_tmpfs
 
 from bench.stack import Collector
 from tests.e2e.conftest import Watched
@@ -36,6 +37,13 @@ class Clock:
         draft.replace(self._path)
 
 
+@pytest.fixture
+def clock(stack):
+    # libfaketime leaves files there.
+    with private_tmpfs("/dev/shm"):
+        yield Clock(stack.folder("clock"))
+
+
 def count_two_batches(watched):
     """Maintenance follows each batch, so it has then run at least once."""
     for _ in range(2):
@@ -45,9 +53,8 @@ def count_two_batches(watched):
 
 
 @pytest.mark.parametrize("step_s", [400 * DAY_S, -400 * DAY_S], ids=["forward", "back"])
-def test_a_step_changes_no_duration_and_expires_nothing(stack, step_s):
+def test_a_step_changes_no_duration_and_expires_nothing(stack, clock, step_s):
     site = serve_files(stack, FILES)
-    clock = Clock(stack.folder("clock"))
     watched = Watched(site, stack.start(Collector, pids=[site.fpm.pid], environment=clock.environment))
     site.get("/before")
     watched.api.wait_for_requests(1)

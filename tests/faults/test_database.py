@@ -75,8 +75,13 @@ def test_damage_found_while_running(watch):
 
     with stopped(collector):
         damage(collector.database)
-    # The collector has all that it needs in its cache, so it is a reader that notices.
-    wait_until(lambda: answer_of(watched.api, "requests") is None, "a read to fail")
+
+    def is_noticed():
+        """The collector has all that it needs in its cache, so it takes a reader."""
+        answer_of(watched.api, "requests")
+        return "is damaged" in collector.log
+
+    wait_until(is_noticed, "the damage to be noticed")
 
     assert_goes_on_in_a_new_one(watched)
     for suffix in ("", "-wal"):

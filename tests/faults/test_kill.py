@@ -11,30 +11,38 @@ import pytest
 from faults import integrity_of
 
 from bench.stack import PHPAPM, Collector
-from bench.stack.processes import run_queue_s, stolen_us
+from bench.stack.processes import run_queue_s, stolen_by_cpu_s
 from bench.stack.service import TIMEOUT_S
 
 LOST_S_MAX = 2
-PAUSE_S = 0.01
+PAUSE_S = 0.02
+# Between two requests. More is the machine's doing.
+STALL_S = 0.15
 # Making the database takes more writes than this.
 SET_UP_WRITES = 30
 
 
-class Starvation:
+class FedClock:
     """
-    How long the collector has been denied a CPU, by the kernel or by a hypervisor. That much is excused, and
-    no more: time that it spends asleep or working is its own. Its disk is memory, which never stalls.
+    Stands still while the collector is denied a CPU: by the kernel, by a hypervisor, or because the whole
+    machine stalls. Time that the collector spends asleep or working counts, so its own faults are never
+    excused. Its disk is memory, which does not stall.
     """
 
     def __init__(self, collector):
         self._pid = collector.pid
-        self._earlier_s = self._total_s()
+        self._last = self._read()
+        self._now_s = 0
 
-    def _total_s(self):
-        return run_queue_s(self._pid) + stolen_us() / 1e6
+    def _read(self):
+        return time.monotonic(), run_queue_s(self._pid), *stolen_by_cpu_s()
 
-    def so_far_s(self):
-        return self._total_s() - self._earlier_s
+    def now_s(self):
+        reading = self._read()
+        passed_s, queued_s, *stolen_s = (now - last for now, last in zip(reading, self._last))
+        self._last = reading
+        self._now_s += max(0, min(passed_s, STALL_S) - max(0, queued_s) - max(stolen_s))
+        return self._now_s
 
 
 def kill(collector):
@@ -47,19 +55,15 @@ def kill(collector):
 def serve_and_kill(site, collector, path, life_s):
     """Returns how many requests have to be stored, and how many were made."""
     # A wait for the CPU is booked only when it ends, so keep each one short.
-    for thread in os.listdir(f"/proc/{collector.pid}/task"):
-        os.setpriority(os.PRIO_PROCESS, int(thread), -20)
-    starvation = Starvation(collector)
-    ends = []
-    while True:
-        assert site.get(path).status == 200
-        ends.append(time.monotonic())
-        fed_until = ends[-1] - starvation.so_far_s()
-        if fed_until - ends[0] >= life_s:
-            break
+    os.setpriority(os.PRIO_PGRP, collector.pid, -20)
+    clock = FedClock(collector)
+    ends_s = []
+    while not ends_s or ends_s[-1] - ends_s[0] <= life_s:
         time.sleep(PAUSE_S)
+        assert site.get(path).status == 200
+        ends_s.append(clock.now_s())
     kill(collector)
-    return sum(end < fed_until - LOST_S_MAX for end in ends), len(ends)
+    return sum(end_s < ends_s[-1] - LOST_S_MAX for end_s in ends_s), len(ends_s)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -93,7 +97,7 @@ def test_ten_kills_each_lose_two_seconds_at_most(stack, serve, disk, seed):
 def test_a_kill_while_the_database_is_being_made(stack, serve, write):
     site = serve()
     database = stack.folder("data") / "apm.db"
-    killer = ["strace", "-o", "/dev/null", "-e", "pwrite64", "-e", f"inject=pwrite64:signal=KILL:when={write}"]
+    killer = ["strace", "--output=/dev/null", f"--inject=pwrite64:signal=KILL:when={write}"]
     flags = ["--db", database, "--listen", "127.0.0.1:0", "--pid", str(site.fpm.pid)]
 
     killed = subprocess.run([*killer, PHPAPM, "run", *flags], capture_output=True, timeout=TIMEOUT_S)

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from faults import answer_of
 
 from bench.stack import Collector, fetch, wait_until
 from bench.stack.processes import peak_resident_bytes
@@ -13,8 +14,8 @@ from bench.stack.service import run
 
 SCENES = ["cycle", "generators", "wild", "lengths", "noise", "novelty"]
 REAL_REQUESTS = 300
-# The names of `novelty` alone are 300 MB. This tells a cap from none; the targets are the benchmark's.
-GROWTH_BYTES_MAX = 100 << 20
+# The names of `novelty` alone are over 150 MB. This tells a cap from none; the targets are the benchmark's.
+GROWTH_BYTES_MAX = 90 << 20
 ROUTES = ["targets", "live", "status", "endpoints", "requests", "errors", "findings", "pools", "timeseries"]
 
 
@@ -24,9 +25,10 @@ def pretender(stack):
     includes = run(["php-config8.2", "--includes"]).split()
     source = Path(__file__).with_name("pretender.c")
     run(["gcc", "-D_GNU_SOURCE", "-rdynamic", *includes, "-o", program, source])
-    with subprocess.Popen([program, "-" * 64], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as it:
-        assert it.stdout.readline() == b"ready\n"
-        yield it
+    command = [program, "-" * 64]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as process:
+        assert process.stdout.readline() == b"ready\n"
+        yield process
 
 
 def play(pretender, scene):
@@ -57,7 +59,7 @@ def test_a_pretender_harms_nothing(stack, serve, pretender):
     with ThreadPoolExecutor() as executor:
         novelty = executor.submit(play, pretender, "novelty")
         assert site.get_all(["/real"] * REAL_REQUESTS) == {200: REAL_REQUESTS}
-        api.get("live")
+        wait_until(lambda: answer_of(api, "live"), "live requests")
         novelty.result()
     api.wait_for_rows("endpoints", endpoint="GET /novelty")
     api.wait_for_requests(REAL_REQUESTS, service="www")
@@ -77,7 +79,7 @@ def test_a_pretender_harms_nothing(stack, serve, pretender):
 
     # Each is decoded as strict UTF-8 and JSON.
     for route in ROUTES:
-        api.get(route)
+        wait_until(lambda: answer_of(api, route), route)
     for scene in SCENES[:-1]:
         scope = {"service": "pretender", "endpoint": f"GET /{scene}"}
         api.request(api.rows("requests", **scope)[0]["id"])
