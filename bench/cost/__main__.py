@@ -6,6 +6,7 @@ import platform
 import re
 import shutil
 import sys
+import warnings
 from pathlib import Path
 from typing import Callable
 
@@ -14,7 +15,7 @@ from ..stack import StackError, exit_on_signals
 from . import added_time, comparison, floods, hit, rest, wordpress
 from .options import Options
 from .pools import SETTINGS
-from .targets import Result, print_results
+from .targets import InvalidRun, Result, print_results
 
 PARTS: dict[str, Callable[[Options], list[Result]]] = {
     "hit": hit.split_one_hit,
@@ -51,6 +52,20 @@ def describe_machine() -> str:
     return f"{os.cpu_count()} CPUs ({model}), Linux {platform.release()}, load {os.getloadavg()[0]:.1f}."
 
 
+def run_part(name: str, options: Options) -> list[Result] | None:
+    """None if it is invalid."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", InvalidRun)
+        try:
+            results = PARTS[name](options)
+            problems = [str(warning.message) for warning in caught if warning.category is InvalidRun]
+        except (StackError, OSError) as error:
+            problems = [str(error)]
+    for problem in problems:
+        print(f"\nThe part {name} is invalid: {problem}", file=sys.stderr)
+    return None if problems else results
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="make bench", description=__doc__)
     parser.add_argument("--parts", type=part_names, default=list(PARTS), help=", ".join(PARTS))
@@ -65,11 +80,10 @@ def main() -> None:
     results = []
     invalid = []
     for name in arguments.parts:
-        try:
-            results += PARTS[name](Options(arguments.duration, arguments.phpspy))
-        except (StackError, OSError) as error:
-            print(f"\nThe part {name} is invalid: {error}", file=sys.stderr)
+        if (own := run_part(name, Options(arguments.duration, arguments.phpspy))) is None:
             invalid.append(name)
+        else:
+            results += own
     if results:
         print_results(results)
     if invalid:

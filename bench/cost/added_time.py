@@ -1,6 +1,7 @@
 """The time that phpapm adds to an empty script, and to one query."""
 
 import contextlib
+import itertools
 import math
 import os
 import time
@@ -96,8 +97,8 @@ class Trial:
         return self.watched.meter.measure(lambda: self._repeat(site, script, 200 * script.batch), stepped)
 
     def run(self, duration_s: float) -> None:
-        for site in self._times:
-            self._repeat(site, QUERYING, len(self.watched.workers))
+        for site, script in itertools.product(self._times, (QUERYING, EMPTY)):
+            self._repeat(site, script, len(self.watched.workers))
         none_workers = self.none.fpm.workers()
         for script in SCRIPTS:
             account = self.watched.host_wide(

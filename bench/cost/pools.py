@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import warnings
 from pathlib import Path
 from typing import Callable, Mapping, Sequence
 
@@ -12,6 +13,7 @@ from ..turns import CLIENTS, Turn, load
 from .account import Account
 from .meter import Meter
 from .probes import stepped_share
+from .targets import InvalidRun
 
 SCRIPTS = Path(__file__).with_name("php")
 EXTENSIONS = Path("/usr/lib/php/20220829")
@@ -96,12 +98,12 @@ class Watched:
         return stepped_share(self.workers[0], visit_all)
 
     def warm_up(self, request: str, duration_s: float) -> None:
-        """Workers take requests in turn, so each has served one afterwards."""
+        """Workers take requests in turn, so each gets past its first, whose cost to PHP would flatter us."""
 
         def visit_all() -> None:
             goal = self.sent + len(self.workers)
             while self.sent < goal:
-                self.load(request, 0.1)
+                self.load(request, 0.3)
 
         self._stepped_shares[request] = self.stepped_share(visit_all)
         self.load(request, duration_s)
@@ -112,7 +114,7 @@ class Watched:
         )
 
     def host_wide(self, workers: Sequence[int], work: Callable[[], int]) -> Account:
-        """What the scheduler's hooks and the clock cost a pool that is not watched."""
+        """What the tracepoints and the clock cost a pool that is not watched."""
         account = Meter(self.collector, workers).measure(work)
         if account.each_ns("uprobe", "breakpoint"):
             raise StackError("a pool that is not watched ran into phpapm's probes")
@@ -122,5 +124,7 @@ class Watched:
         api = self.collector.api
         api.wait_for_requests(self.sent, from_="-1d")
         counted = api.endpoint_counts(from_="-1d").total()
-        if counted != self.sent or api.losses():
+        if counted != self.sent:
             raise StackError(f"phpapm counted {counted} of {self.sent} requests; losses: {api.losses()}")
+        if losses := api.losses():
+            warnings.warn(f"phpapm had losses: {losses}", InvalidRun)

@@ -7,6 +7,10 @@ from ..tables import print_heading, print_table
 from .footprint import Footprint
 
 
+class InvalidRun(Warning):
+    """The figures are still printed, but do not count."""
+
+
 @dataclass(frozen=True)
 class Result:
     what: str

@@ -40,5 +40,6 @@ def cold_ns(name: str) -> list[float]:
 
 def costs_ns() -> dict[str, float]:
     """Real hits are far apart, so it is the cold figures that come closest to a comparison's."""
-    costs = {name: max(0, percentile(cold_ns(name), 50)) for name in LABELS}
+    # A single cold hit of a cheap trap can drown in noise.
+    costs = {name: max(0, percentile(hot_ns(name), 50), percentile(cold_ns(name), 50)) for name in LABELS}
     return {**costs, "uprobe_link": costs["uprobe_crowd"] / OTHER_LINKS}

@@ -36,9 +36,6 @@ def measure(
 ) -> Run:
     with Stack() as stack:
         site = start_twin(stack, install(stack), workers, linked=LINKED if linked else None)
-        # A worker's first request is dearer for PHP, which would flatter us.
-        if set(site.get_all(["/"] * workers, 2)) != {200}:
-            raise StackError(f"WordPress does not work:\n{site.fpm.log}")
         watched = Watched(stack, site, flags, environment)
         watched.warm_up(FRONT_PAGE, duration_s / 4)
         run = Run(watched.account(FRONT_PAGE, duration_s), footprint(watched.collector))
