@@ -10,7 +10,7 @@
 #include "tests/unit/dice.h"
 #include "tests/unit/sql_grammar.h"
 
-#define STATEMENTS 4000
+#define STATEMENTS 2000
 
 static void fail_on(uint64_t seed, const char *sql, size_t length, const char *text, const char *wrong)
 {

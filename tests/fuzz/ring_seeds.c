@@ -1,0 +1,179 @@
+#include "tests/fuzz/ring_seeds.h"
+
+#include <netinet/in.h>
+#include <sys/syscall.h>
+
+#include "common/clock.h"
+#include "tests/fuzz/specimens.h"
+#include "tests/fuzz/target.h"
+
+#define THREAD 1
+#define REQUEST 77
+#define CONNECTION 0x5000
+#define STACK_WORDS 8
+#define PHP_E_ERROR 1
+
+enum {
+	FUNCTION_OUTER = 10,
+	FUNCTION_INNER,
+	STACK
+};
+
+/* One bit for each type that some seed has. */
+static uint64_t types_seen;
+
+static void add(struct tape *tape, enum record_type type, void *record, size_t size, const char *const *texts)
+{
+	*(struct record *)record =
+		(struct record){.type = type, .thread = THREAD, .request = REQUEST, .at_ns = 2 * NS_PER_MS};
+	types_seen |= UINT64_C(1) << type;
+	tape_add(tape, record, size);
+	for (; *texts; texts++)
+		tape_add_text(tape, *texts);
+}
+
+#define TEXTS(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define NO_TEXTS ((const char *const[]){NULL})
+#define ADD(tape, type, shape, texts, ...) \
+	add((tape), (type), &(struct shape){__VA_ARGS__}, sizeof(struct shape), (texts))
+
+static void define(struct tape *tape, const char *class, const char *function)
+{
+	struct stack_record stack = {
+		.id = STACK,
+		.depth = 2,
+		.frames = {{FUNCTION_INNER, 0, 0}, {FUNCTION_OUTER, 12, FRAME_DELEGATES}},
+	};
+
+	ADD(tape, RECORD_FUNCTION, function_record, TEXTS("show", "App\\Orders", "/srv/a.php"),
+	    .id = FUNCTION_OUTER, .line = 9);
+	ADD(tape, RECORD_FUNCTION, function_record, TEXTS(function, class, ""), .id = FUNCTION_INNER);
+	add(tape, RECORD_STACK, &stack, offsetof(struct stack_record, frames[2]), NO_TEXTS);
+}
+
+static void start(struct tape *tape, struct trace_order order)
+{
+	ADD(tape, RECORD_START, start_record, TEXTS("php-fpm: pool www", "GET", "shop", "", "/orders/17?a=b"),
+	    .order = order);
+}
+
+static void add_wait(struct tape *tape, bool in_call, const char *url)
+{
+	ADD(tape, RECORD_OFF_CPU, off_cpu_record, TEXTS(url), .stack = STACK, .syscall = SYS_ppoll,
+	    .in_call = in_call, .descriptor = 5, .polled = 1, .family = AF_INET, .port = htons(6379),
+	    .address = {127, 0, 0, 1});
+	ADD(tape, RECORD_ON_CPU, on_cpu_record, NO_TEXTS, .blocked_ns = NS_PER_MS, .runqueue_ns = NS_PER_MS);
+}
+
+static void add_call(struct tape *tape, enum call_system system, enum call_action action)
+{
+	ADD(tape, RECORD_CALL, call_record, TEXTS("tcp://db:3306", "5432", "SELECT 'a'"), .stack = STACK,
+	    .connection = CONNECTION, .statement = 1, .system = system, .action = action);
+}
+
+static void add_native(struct tape *tape, pid_t pid, uint16_t chain_count)
+{
+	uint64_t code = SPECIMEN_ADDRESS + specimen_entry();
+	struct native_record record = {
+		.php_stack = STACK,
+		.pid = pid,
+		.kernel_count = 1,
+		.chain_count = chain_count,
+		.chain = {code, code + 1},
+		.stack_bytes = STACK_WORDS * sizeof(code),
+		.registers = {[DWARF_IP] = code, [DWARF_SP] = 0x7000},
+	};
+
+	for (int i = 0; i < STACK_WORDS; i++)
+		memcpy(record.stack + i * sizeof(code), &(uint64_t){code + 1}, sizeof(code));
+	add(tape, RECORD_NATIVE, &record, offsetof(struct native_record, stack) + record.stack_bytes,
+	    NO_TEXTS);
+}
+
+static void end(struct tape *tape, int status)
+{
+	ADD(tape, RECORD_END, end_record, NO_TEXTS, .cpu_ns = NS_PER_MS, .blocked_ns = NS_PER_MS,
+	    .memory_peak_bytes = status == 500 ? UINT64_MAX : 1 << 21, .status = status, .ran_script = 1);
+	seed_add(tape->bytes, tape->size);
+	tape_clear(tape);
+}
+
+static void add_queries(struct tape *tape, enum call_system system)
+{
+	define(tape, "PDO", "query");
+	start(tape, (struct trace_order){0});
+	for (enum call_action action = CALL_CONNECT; action <= CALL_EXECUTE; action++)
+		add_call(tape, system, action);
+	add_wait(tape, true, "");
+	ADD(tape, RECORD_PROGRESS, progress_record, NO_TEXTS, .connection = CONNECTION);
+	end(tape, 200);
+}
+
+static void add_failure(struct tape *tape)
+{
+	define(tape, "", "curl_exec");
+	start(tape, (struct trace_order){0});
+	ADD(tape, RECORD_URL, record, TEXTS("https://ann:pw@api.example/v1"), 0);
+	add_wait(tape, false, "http://files.example/a");
+	ADD(tape, RECORD_THROW, throw_record, TEXTS("LogicException", "/srv/a.php"), .stack = STACK,
+	    .object = 1);
+	ADD(tape, RECORD_FATAL, fatal_record, TEXTS("/srv/a.php"), .stack = STACK, .type = PHP_E_ERROR,
+	    .cause = FATAL_UNCAUGHT);
+	end(tape, 500);
+}
+
+static void add_trace(struct tape *tape, bool watch)
+{
+	static const uint64_t frames[] = {0, 0x100, 0x200, 0x100, 0x300, 0x100, 0};
+
+	define(tape, "Redis", "get");
+	start(tape, (struct trace_order){.limit = 100, .watch = watch});
+	for (uint32_t i = 1; watch && i < ARRAY_LENGTH(frames); i++) {
+		bool is_outer = frames[i] <= frames[1];
+
+		ADD(tape, RECORD_HIT, hit_record, NO_TEXTS, .frame = frames[i],
+		    .previous = is_outer ? 0 : frames[1],
+		    .function = is_outer ? FUNCTION_OUTER : FUNCTION_INNER, .number = i, .handler_ns = 900);
+	}
+	ADD(tape, RECORD_TICK, sample_record, NO_TEXTS, .stack = STACK);
+	ADD(tape, RECORD_SAMPLE, sample_record, NO_TEXTS, .stack = STACK);
+	add_wait(tape, false, "");
+	end(tape, 200);
+}
+
+static void add_script(struct tape *tape)
+{
+	define(tape, "Illuminate\\Queue\\Worker", "daemon");
+	ADD(tape, RECORD_SCRIPT, record, TEXTS("/srv/artisan", "queue:work"), 0);
+	add_call(tape, CALL_MYSQL, CALL_QUERY);
+	add_wait(tape, true, "");
+	ADD(tape, RECORD_SAMPLE, sample_record, NO_TEXTS, .stack = STACK);
+	end(tape, 0);
+}
+
+static void add_natives(struct tape *tape)
+{
+	define(tape, "", "md5");
+	start(tape, (struct trace_order){0});
+	add_native(tape, 0, 0);
+	end(tape, 200);
+
+	ADD(tape, RECORD_NATIVE_CALL, native_call_record, NO_TEXTS, .address = 1);
+	add_native(tape, 1, 2);
+	end(tape, 0);
+}
+
+void ring_seeds_add(void)
+{
+	struct tape tape = {0};
+
+	add_queries(&tape, CALL_MYSQL);
+	add_queries(&tape, CALL_POSTGRESQL);
+	add_failure(&tape);
+	add_trace(&tape, false);
+	add_trace(&tape, true);
+	add_script(&tape);
+	add_natives(&tape);
+	/* A new type of record needs a seed. */
+	REQUIRE(types_seen == (UINT64_C(1) << RECORD_TYPE_COUNT) - 1);
+}
