@@ -11,12 +11,13 @@ from typing import Iterator
 
 from ..estimates import Estimate, difference
 from ..stack import Site, Stack, StackError
+from ..stack.collector import never_shedding
 from ..stack.fastcgi import flood
 from ..tables import print_heading, print_table
 from ..turns import interleave
 from .account import Account
 from .options import Options
-from .pools import LARGE_POOL, LINKED, Watched, never_shedding, start_scripts, start_twin
+from .pools import LARGE_POOL, LINKED, Watched, start_scripts, start_twin
 from .targets import Result
 
 QUERIES = 50

@@ -9,11 +9,12 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Callable
 
 from ..stack import Api, Collector, Site, Stack, StackError, fetch, start_site
+from ..stack.collector import never_shedding
 from ..stack.fastcgi import flood
 from ..tables import print_heading
 from .footprint import Footprint, footprint
 from .options import Options
-from .pools import SETTINGS, never_shedding, start_scripts
+from .pools import SETTINGS, start_scripts
 from .targets import Result, memory_result
 
 # Many caps hold for each service.

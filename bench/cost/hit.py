@@ -2,10 +2,11 @@
 
 from ..estimates import percentile
 from ..stack import Stack
+from ..stack.collector import never_shedding
 from ..tables import print_heading, print_table
 from . import traps
 from .options import Options
-from .pools import Watched, never_shedding, start_scripts, start_twin
+from .pools import Watched, start_scripts, start_twin
 from .targets import Result
 
 QUERIES = "GET /queries.php?count=50"

@@ -6,9 +6,8 @@ import warnings
 from pathlib import Path
 from typing import Callable, Mapping, Sequence
 
-from ..stack import PHPAPM, REPOSITORY, Collector, MariaDB, Site, Stack, StackError, start_site
+from ..stack import REPOSITORY, Collector, MariaDB, Site, Stack, StackError, start_site
 from ..stack.fpm import PHP_FPM, Settings
-from ..stack.service import run
 from ..turns import CLIENTS, Turn, load
 from .account import Account
 from .meter import Meter
@@ -63,10 +62,6 @@ def start_twin(
         extra_extensions=[*site.fpm.extra_extensions, *extensions],
         command=[program],
     )
-
-
-def never_shedding() -> list[str]:
-    return ["--cost-budget", "0"] if "--cost-budget" in run([PHPAPM, "run", "--help"]) else []
 
 
 class Watched:

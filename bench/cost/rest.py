@@ -4,12 +4,13 @@ import time
 from pathlib import Path
 
 from ..stack import Stack, StackError
+from ..stack.collector import never_shedding
 from ..stack.fastcgi import flood
 from ..stack.processes import context_switches
 from ..tables import print_heading, print_table
 from . import traps
 from .options import Options
-from .pools import LARGE_POOL, Watched, never_shedding, start_scripts, start_twin
+from .pools import LARGE_POOL, Watched, start_scripts, start_twin
 from .targets import Result, share_result
 
 # For the collector to finish with what came before.

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from typing import Mapping, Sequence
 
 from ..stack import MariaDB, Site, Stack, StackError, start_wordpress
+from ..stack.collector import never_shedding
 from ..tables import print_heading, print_table
 from .account import Account
 from .footprint import Footprint, footprint
 from .options import Options
-from .pools import LARGE_POOL, LINKED, Watched, never_shedding, start_twin
+from .pools import LARGE_POOL, LINKED, Watched, start_twin
 from .targets import Result, memory_result, share_result
 
 FRONT_PAGE = "GET /"
