@@ -95,7 +95,7 @@ def run_demo(duration_s: float, faults: list[str]) -> None:
         for name in faults:
             shop.set_fault(name, True)
         port = USUAL_PORT if port_is_free(USUAL_PORT) else 0
-        collector = stack.start(Collector, pids=[shop.fpm.pid], port=port)
+        collector = stack.start(Collector, pids=[shop.fpm.pid], flags=["--cost-budget", "2%"], port=port)
         print(f"\n  phpapm:    {collector.api.url}/\n  The shop:  {shop.url}/\n")
         print(f"To switch a fault, type its number and Enter, or make or remove {shop.faults}/NAME.\n")
         show_faults(shop)

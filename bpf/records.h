@@ -417,6 +417,16 @@ struct kernel_layout {
 	__u32 sock_address6;
 };
 
+/* What is given up when we cost more than our budget. Each level includes those before it. */
+enum shed_level {
+	SHED_NOTHING,
+	SHED_TRACES, /* but for those on demand */
+	SHED_STACKS, /* of calls and waits, but for their innermost frame */
+	SHED_SPANS,  /* calls and waits altogether */
+	SHED_SAMPLES,
+	SHED_MOST = SHED_SAMPLES,
+};
+
 /* Fixed before the programs are loaded. */
 struct settings {
 	/* Our PID namespace, or 0 for the kernel's first. */
@@ -435,6 +445,7 @@ struct settings {
 struct shared {
 	/* Written by user space. */
 	__u64 epoch;
+	__u64 shed_level;
 	__u64 adoptee_count;
 	__u64 want_count;
 	struct want wants[WANTS_MAX];
@@ -442,6 +453,7 @@ struct shared {
 	struct periodic_trace periodic_calls;
 	struct stack_top stack_tops[STACK_TOPS];
 	/* Written by the kernel. */
+	__u64 spent_ns; /* in the workers: see charge() */
 	__u64 self_test_hits;
 	__u64 ring_full;
 	__u64 request_lost;

@@ -117,6 +117,13 @@ static const char *set_hz(struct options *options, char *value)
 	return NULL;
 }
 
+static const char *set_cost_budget(struct options *options, char *value)
+{
+	return units_parse_percent_ppm(value, &options->collector.cost_budget_ppm) < 0
+	               ? "give a share of all the CPUs up to 100%, such as 2% or 0.5%; or 0 for no budget"
+	               : NULL;
+}
+
 static const char *set_request_probes(struct options *options, char *value)
 {
 	static const char *const modes[] = {
@@ -344,6 +351,8 @@ const struct flag flags[] = {
 	{"pod-file", "PATH", NULL, COMMAND_RUN | COMMAND_DOCTOR, false, set_pod_file,
          "Where apm_pods keeps the pods' annotations"},
 	{"hz", "N", "99", WATCHING, false, set_hz, "CPU samples a second"},
+	{"cost-budget", "PERCENT", "2%", COMMAND_RUN, false, set_cost_budget,
+         "Of all CPUs; past it detail is shed. 0 for none"},
 	{"request-probes", "MODE", "auto", WATCHING, false, set_request_probes, "auto, uprobe or breakpoint"},
 	{"layouts", "DIR", NULL, WATCHING | COMMAND_DOCTOR, false, set_layouts,
          "More of gen_offsets' layouts (default " LAYOUT_FOLDER ")"},

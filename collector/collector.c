@@ -9,6 +9,7 @@
 #include "collector/output/link_end.h"
 #include "collector/output/pools.h"
 #include "collector/own_process.h"
+#include "collector/shedding/shedder.h"
 #include "common/clock.h"
 #include "common/log.h"
 #include "common/memory.h"
@@ -35,6 +36,7 @@ struct collector {
 	struct metrics *metrics;
 	struct endpoint_namer *namer;
 	struct assembler *assembler;
+	struct shedder *shedder;
 	struct link_end *link; /* NULL while there is no HTTP process */
 	int served_opening;    /* of the database that it reads: see struct store_health */
 	int signal_fd;
@@ -46,6 +48,7 @@ struct collector {
 static void collector_clear(struct collector *collector)
 {
 	link_end_free(collector->link);
+	shedder_free(collector->shedder);
 	assembler_free(collector->assembler);
 	endpoint_namer_free(collector->namer);
 	metrics_free(collector->metrics);
@@ -155,6 +158,13 @@ static int set_up(struct collector *collector)
 		natives_tend(collector->natives);
 	/* Loading and decoding took megabytes that are not needed again. */
 	malloc_trim(0);
+	collector->shedder = shedder_new(&(struct shedder_config){
+		.budget_ppm = config->cost_budget_ppm,
+		.programs = collector->programs,
+		.targets = collector->targets,
+		.assembler = collector->assembler,
+		.losses = &collector->losses,
+	});
 	return start_server(collector);
 }
 
@@ -195,6 +205,7 @@ static void each_second(struct collector *collector)
 		targets_scan(collector->targets);
 	targets_tidy(collector->targets, collector->drained_ns - LAST_RECORD_NS);
 	assembler_tidy(collector->assembler);
+	shedder_update(collector->shedder);
 	if (collector->natives)
 		natives_tend(collector->natives);
 	pools_read(collector->targets, collector->assembler, store_pool, collector->writer);
@@ -231,6 +242,7 @@ static void serve_link(struct collector *collector)
 		.losses = &collector->losses,
 		.tracer = collector->tracer,
 		.metrics = collector->metrics,
+		.shedder = collector->shedder,
 		.started_ns = collector->started_ns,
 		.ring_bytes = programs_ring_bytes(collector->programs),
 		.wakeups = collector->wakeups,

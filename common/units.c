@@ -34,6 +34,11 @@ static const struct unit size_units[] = {
 	{0},
 };
 
+static const struct unit percent_units[] = {
+	{PPM_PER_PERCENT, {"", "%"}},
+	{0},
+};
+
 static const char *skip_spaces(const char *text)
 {
 	while (isspace((unsigned char)*text))
@@ -72,7 +77,7 @@ static int add_term(const char **text, const struct unit *units, long double *su
 	}
 
 	const char *word = at = skip_spaces(at);
-	while (isalpha((unsigned char)*at) || !isascii(*at))
+	while (isalpha((unsigned char)*at) || *at == '%' || !isascii(*at))
 		at++;
 	int64_t factor = find_factor(units, word, at - word);
 	/* Zero needs no unit, unless more follows: "0.0.5s" is a slip, not half a second. */
@@ -97,16 +102,35 @@ int units_parse_duration_ns(const char *text, int64_t *ret)
 	return 0;
 }
 
-int units_parse_size_bytes(const char *text, int64_t *ret)
+static int parse_one_term(const char *text, const struct unit *units, int64_t *ret)
 {
 	long double sum = 0;
-	int error = add_term(&text, size_units, &sum);
+	int error = add_term(&text, units, &sum);
 
 	if (error)
 		return error;
 	if (*text)
 		return -EINVAL;
 	*ret = (int64_t)(sum + 0.5L);
+	return 0;
+}
+
+int units_parse_size_bytes(const char *text, int64_t *ret)
+{
+	return parse_one_term(text, size_units, ret);
+}
+
+int units_parse_percent_ppm(const char *text, int64_t *ret)
+{
+	int64_t ppm;
+	int error = parse_one_term(text, percent_units, &ppm);
+
+	if (error)
+		return error;
+	/* A share that is too small to hold must not pass for 0. */
+	if (ppm > 100 * PPM_PER_PERCENT || (!ppm && strpbrk(text, "123456789")))
+		return -ERANGE;
+	*ret = ppm;
 	return 0;
 }
 

@@ -882,6 +882,15 @@ components:
           required: [state]
           properties:
             state: {enum: [running, stalled, absent]}
+            probes_us: {type: integer, description: An estimate of the probes' time in the workers since the start.}
+            cost_percent:
+              type: [number, "null"]
+              description: The collector's and the probes' share of all the CPUs, in the latest second.
+            budget_percent: {type: [number, "null"], description: Null if there is no budget.}
+            shed:
+              description: What is given up now to stay within the budget.
+              type: array
+              items: {type: string, examples: [traces, stacks, spans, samples]}
             ring_bytes: {type: integer, description: Read from the kernel since the start.}
             reader_wakeups: {type: integer, description: How often the thread that reads them has woken.}
         server: {$ref: "#/components/schemas/Cost"}

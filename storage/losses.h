@@ -10,6 +10,10 @@
 	X(names_full, "a function or a stack is unknown: the memory for names was used up") \
 	X(walker_busy, "a stack was not read: the kernel's buffers were all in use") \
 	X(probe_shed, "a native function's calls are not timed: there were too many") \
+	X(shed_traces, "a second without automatic traces: phpapm was over its budget of CPU") \
+	X(shed_stacks, "a second without the callers of queries and waits: phpapm was over its budget") \
+	X(shed_spans, "a second without queries and waits: phpapm was over its budget") \
+	X(shed_samples, "a second without CPU samples: phpapm was over its budget") \
 	X(detail_dropped, "a request was only counted: the database had no room or time for its detail") \
 	X(rollup_dropped, "a minute of a profile, a query or a pool was dropped: it could not be stored") \
 	X(store_behind, "a request was not counted: the database could not be written for too long") \

@@ -33,7 +33,8 @@ class Collector(Service):
         database: Path | None = None,
     ) -> None:
         super().__init__(folder)
-        self._environment = environment
+        # What a test or a benchmark sees must not depend on how busy the machine is. A flag still wins.
+        self._environment = {"PHPAPM_COST_BUDGET": "0", **environment}
         self.database = database or folder / "apm.db"
         self._flags = ["--db", str(self.database), "--listen", f"127.0.0.1:{port}", *flags]
         for pid in pids:

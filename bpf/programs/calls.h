@@ -40,7 +40,7 @@ READER_INLINE bool is_in_call(const struct thread *thread, const struct php_layo
 READER_INLINE struct call_record *begin_call(struct visit *visit, struct thread *thread, __u64 connection,
                                              __u64 subject)
 {
-	if (!visit_begin(visit, thread))
+	if (is_shed(thread, SHED_SPANS) || !visit_begin(visit, thread))
 		return NULL;
 
 	struct call *call = &thread->progress.call;

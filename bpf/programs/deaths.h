@@ -60,6 +60,7 @@ READER_INLINE int forget_thread(void)
 		thread->progress.end.died = true;
 		send_end(thread);
 	}
+	settle_charges(thread);
 	bpf_map_delete_elem(&apm_threads, &task);
 	return 0;
 }

@@ -53,6 +53,7 @@ struct progress {
 	struct answerer answerers[ANSWERERS_MAX];
 	struct tracing tracing;
 	__u8 off_cpu;
+	__u8 wait_is_shed;
 	__u8 fatal_sent;
 	__u8 last_signal;
 	struct end_record end;
@@ -64,6 +65,7 @@ struct thread {
 	struct opcache opcache;
 	__u64 edge_ns;     /* when the handler of the latest start or end was done */
 	__u64 apache_time; /* of the latest request that started */
+	__u64 spent_ns;    /* that is not in the shared total yet */
 	__u32 id;
 	__u16 record_flags;
 	__u8 introduced;

@@ -139,6 +139,7 @@ READER_STEP int end_request(void)
 		report_fatal();
 
 	send_end(thread);
+	charge(thread, 2 * EDGE_TRAP_NS - TRAP_NS);
 	thread->edge_ns = bpf_ktime_get_ns();
 	return 0;
 }

@@ -28,7 +28,7 @@ READER_INLINE void sample_php(struct bpf_perf_event_data *context, struct thread
 	} else {
 		send_detail(thread, &record.header, sizeof(record));
 	}
-	notice_response(&visit);
+	notice_response(thread, visit.layout, record.header.at_ns);
 	visit_end(&visit);
 }
 
@@ -58,6 +58,8 @@ int apm_sample(struct bpf_perf_event_data *context)
 {
 	struct thread *thread = enter(context);
 
+	if (is_shed(thread, SHED_SAMPLES))
+		return 0;
 	if (thread && thread->php.sapi != SAPI_NATIVE)
 		sample_php(context, thread);
 	else if (settings.native_processes)

@@ -14,7 +14,7 @@ READER_INLINE bool is_in_mysql_call(const struct thread *thread)
 	const struct php_layout *layout = layout_at(thread->php.layout);
 	const struct call *call = &thread->progress.call;
 
-	if (!layout || !call->is_mysql)
+	if (!layout || !call->is_mysql || shared.shed_level >= SHED_SPANS)
 		return false;
 
 	/* What the engine frees after the script has no frame. */

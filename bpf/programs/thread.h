@@ -11,6 +11,14 @@
 #define WALK_BUDGET_NS 1000000000
 #define SHALLOW_DEPTH 24
 
+/* A handler cannot time the way into it and out. These are a virtual machine's, and so on the safe side. */
+#define TRAP_NS 2000
+#define EDGE_TRAP_NS 4500
+/* A handler that seems to take longer has lost its CPU to the hypervisor. */
+#define HANDLER_NS_MAX 1000000
+/* So that CPUs seldom write to the shared total. */
+#define SPENT_STEP_NS 100000
+
 /* A handler's hold on its thread and on a scratch area. */
 struct visit {
 	struct thread *thread;
@@ -96,8 +104,39 @@ READER_INLINE bool visit_begin(struct visit *visit, struct thread *thread)
 	return true;
 }
 
+READER_INLINE void settle_charges(struct thread *thread)
+{
+	__sync_fetch_and_add(&shared.spent_ns, thread->spent_ns);
+	thread->spent_ns = 0;
+}
+
+/* Against our budget. A trace on demand has a budget of its own. */
+READER_INLINE void charge(struct thread *thread, __u64 cost_ns)
+{
+	if (!thread->progress.tracing.order.id)
+		thread->spent_ns += cost_ns;
+	if (thread->spent_ns >= SPENT_STEP_NS)
+		settle_charges(thread);
+}
+
+/* If so, the thread's next record tells of the gap. */
+READER_INLINE bool is_shed(struct thread *thread, enum shed_level level)
+{
+	if (shared.shed_level < level)
+		return false;
+	if (thread)
+		thread->record_flags = RECORD_AFTER_LOSS;
+	return true;
+}
+
 READER_INLINE void visit_end(const struct visit *visit)
 {
+	__u64 since_ns = visit->scratch->header.at_ns;
+
+	/* A uprobe's handler can be preempted. */
+	if (visit->thread->progress.switched_ns > since_ns)
+		since_ns = visit->thread->progress.switched_ns;
+	charge(visit->thread, TRAP_NS + at_most(bpf_ktime_get_ns() - since_ns, HANDLER_NS_MAX));
 	__sync_fetch_and_add(&visit->scratch->users, -1);
 }
 
@@ -124,7 +163,8 @@ READER_INLINE __u64 walk_on_budget(const struct visit *visit, __u64 frame)
 	}
 
 	__u64 limit = progress->frames_walked < REQUEST_FRAMES_MAX ? STACK_DEPTH_MAX : SHALLOW_DEPTH;
-	__u64 stack = stack_at(visit->scratch, visit->slot, frame, limit);
+	__u64 stack =
+		stack_at(visit->scratch, visit->slot, frame, shared.shed_level >= SHED_STACKS ? 1 : limit);
 
 	progress->frames_walked += visit->scratch->stack.depth;
 	return stack;
@@ -134,11 +174,11 @@ READER_INLINE __u64 walk_on_budget(const struct visit *visit, __u64 frame)
  * fastcgi_finish_request() has no trap of its own. It nearly always leaves the CPU to wait for the web
  * server's close, which brings us here; failing that, the next sample does.
  */
-READER_INLINE void notice_response(const struct visit *visit)
+READER_INLINE void notice_response(struct thread *thread, const struct php_layout *layout, __u64 now_ns)
 {
-	struct progress *progress = &visit->thread->progress;
+	struct progress *progress = &thread->progress;
 
-	if (progress->fastcgi_request && !progress->end.responded_ns &&
-	    read_u32(progress->fastcgi_request + visit->layout->fastcgi_ended))
-		progress->end.responded_ns = visit->scratch->header.at_ns;
+	if (layout && progress->fastcgi_request && !progress->end.responded_ns &&
+	    read_u32(progress->fastcgi_request + layout->fastcgi_ended))
+		progress->end.responded_ns = now_ns;
 }

@@ -120,6 +120,8 @@ READER_STEP int choose_trace(__u32 slot)
 		if (claim_want(slot, i))
 			return 0;
 	}
+	if (shared.shed_level >= SHED_TRACES)
+		return 0;
 
 	bool timeline_due = is_due(&shared.periodic_timeline);
 	if (is_due(&shared.periodic_calls))

@@ -96,7 +96,9 @@ READER_INLINE void leave_cpu(struct thread *thread)
 	progress->switched_ns = now_ns;
 	progress->woken_ns = 0;
 	progress->off_cpu = true;
-	if (!visit_begin(&visit, thread))
+	progress->wait_is_shed = is_shed(thread, SHED_SPANS);
+	notice_response(thread, layout_at(thread->php.layout), now_ns);
+	if (progress->wait_is_shed || !visit_begin(&visit, thread))
 		return;
 
 	/* A query has just walked this very stack. */
@@ -113,7 +115,6 @@ READER_INLINE void leave_cpu(struct thread *thread)
 		describe_syscall(record);
 	add_c_string(visit.slot, frame && !in_call ? url_argument(visit.layout, frame) : 0, NAME_BYTES_MAX);
 	visit_send(&visit);
-	notice_response(&visit);
 	visit_end(&visit);
 }
 
@@ -133,7 +134,8 @@ READER_INLINE void return_to_cpu(struct thread *thread)
 	progress->end.runqueue_ns += record.runqueue_ns;
 	progress->switched_ns = record.header.at_ns;
 	progress->off_cpu = false;
-	send_detail(thread, &record.header, sizeof(record));
+	if (!progress->wait_is_shed)
+		send_detail(thread, &record.header, sizeof(record));
 }
 
 SEC("raw_tracepoint/sched_switch")

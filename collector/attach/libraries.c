@@ -16,6 +16,7 @@ struct library {
 	const struct client_library *kind;
 	int layout_index;
 	int fd;
+	struct library_probes places; /* none for PHP itself */
 	struct probe_fds probes;
 	char *trouble;
 	int holders;
@@ -28,6 +29,7 @@ struct libraries {
 	const struct programs *programs;
 	struct closer *closer;
 	struct library *list;
+	bool resting;
 };
 
 const struct client_library library_mod_php = {"libphp.so", "requests", NULL};
@@ -73,29 +75,38 @@ static char *find_probes(const struct library *library, const struct php_build *
 	return NULL;
 }
 
+static void note_refusal(struct libraries *libraries, struct library *library, int error)
+{
+	if (!error)
+		return;
+	closer_take(libraries->closer, &library->probes);
+	library->trouble = memory_printf("%s are not seen: the kernel refused a uprobe in %s (%s)",
+	                                 library->kind->gives, library->kind->file_prefix, strerror(-error));
+}
+
+static int probe_calls(const struct libraries *libraries, struct library *library)
+{
+	if (library->trouble || libraries->resting)
+		return 0;
+	return uprobes_attach_queries(libraries->programs, library->fd, &library->places, 0,
+	                              &library->probes);
+}
+
 static void attach(struct libraries *libraries, struct library *library, const struct php_build *build)
 {
 	bool is_php = library->kind == &library_mod_php;
-	struct library_probes found = {0};
 
 	if (!is_php)
-		library->trouble = find_probes(library, build, &found);
+		library->trouble = find_probes(library, build, &library->places);
 	if (!libraries->programs)
 		return;
 
-	int error = 0;
-	if (!is_php && !library->trouble)
-		error = uprobes_attach_queries(libraries->programs, library->fd, &found, 0, &library->probes);
+	int error = is_php ? 0 : probe_calls(libraries, library);
 	for (int site = 0; is_php && !error && site < ENGINE_SITE_COUNT; site++)
 		error = probe_fds_add(&library->probes,
 		                      uprobe_attach_library(programs_fds(libraries->programs)->uprobe,
 		                                            library->fd, build->site_offsets[site]));
-	if (error) {
-		closer_take(libraries->closer, &library->probes);
-		library->trouble =
-			memory_printf("%s are not seen: the kernel refused a uprobe in %s (%s)",
-		                      library->kind->gives, library->kind->file_prefix, strerror(-error));
-	}
+	note_refusal(libraries, library, error);
 	if (!library->trouble)
 		library->attached_ns = clock_monotonic_ns();
 }
@@ -161,11 +172,27 @@ void libraries_tidy(struct libraries *libraries)
 	LL_FOREACH_SAFE(libraries->list, library, next) {
 		if (!library->holders && clock_monotonic_ns() - library->released_ns > LINGER_NS) {
 			remove_library(libraries, library);
-		} else if (library->probes.count && was_written_to(library)) {
+		} else if (!library->trouble && was_written_to(library)) {
 			closer_take(libraries->closer, &library->probes);
 			library->trouble =
 				memory_copy_string("a library was overwritten in place, so its probes were "
 			                           "removed: restart PHP");
 		}
+	}
+}
+
+void libraries_rest(struct libraries *libraries, bool resting)
+{
+	struct library *library;
+
+	libraries->resting = resting;
+	libraries_tidy(libraries);
+	LL_FOREACH(libraries->list, library) {
+		if (library->kind == &library_mod_php)
+			continue;
+		if (resting)
+			closer_take(libraries->closer, &library->probes);
+		else
+			note_refusal(libraries, library, probe_calls(libraries, library));
 	}
 }

@@ -30,3 +30,6 @@ int64_t library_attached_ns(const struct library *library);
 
 /* Takes the probes off files that nobody has held for a while, or that were written to. */
 void libraries_tidy(struct libraries *libraries);
+
+/* Takes the probes out of the client libraries, or puts them back. */
+void libraries_rest(struct libraries *libraries, bool resting);

@@ -26,6 +26,7 @@ struct attacher {
 	struct losses *losses;
 	bool use_breakpoints;
 	bool allow_uprobes; /* on the executable */
+	bool queries_rest;  /* their probes are shed */
 	struct image *images;
 };
 

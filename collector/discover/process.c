@@ -179,16 +179,28 @@ static bool keep_uprobes(struct attacher *attacher, struct process *process, str
 	return false;
 }
 
-static void probe_queries(struct attacher *attacher, struct process *process)
+/* Whether it has the probes now. */
+static bool probe_queries(struct attacher *attacher, struct process *process)
 {
 	const struct image *image = process->image;
+
+	process->queries_rest = attacher->queries_rest;
+	if (process->queries_rest)
+		return false;
+
 	int error = uprobes_attach_queries(attacher->programs, image->file_fd, &image->build.mysqlnd_probes,
 	                                   process->pid, &process->query_traps);
+	return keep_uprobes(attacher, process, &process->query_traps, error, "MySQL queries");
+}
 
-	/* Its breakpoints were inherited, and so may have seen requests that these probes did not. */
-	if (keep_uprobes(attacher, process, &process->query_traps, error, "MySQL queries") &&
-	    process->trapped && !process->predates_us && worker_has_served(process))
-		attacher->losses->counts[LOSS_late_attach]++;
+void process_rest_queries(struct attacher *attacher, struct process *process)
+{
+	if (attacher->queries_rest && process->query_traps.count) {
+		closer_take(attacher->closer, &process->query_traps);
+		process->queries_rest = true;
+	} else if (process->queries_rest) {
+		probe_queries(attacher, process);
+	}
 }
 
 static void probe_requests(struct attacher *attacher, struct process *process)
@@ -204,7 +216,7 @@ static void probe_requests(struct attacher *attacher, struct process *process)
 bool process_lacks_query_traps(const struct process *process)
 {
 	return image_links_mysqlnd(process->image) && !process->image->queries_copied &&
-	       !process->query_traps.count;
+	       !process->query_traps.count && !process->queries_rest;
 }
 
 static enum process_step trap_worker(struct attacher *attacher, struct process *process)
@@ -215,8 +227,10 @@ static enum process_step trap_worker(struct attacher *attacher, struct process *
 
 	if ((lacks_edges || lacks_queries) && closer_is_behind(attacher->closer))
 		return PROCESS_WAITING;
-	if (lacks_queries)
-		probe_queries(attacher, process);
+	/* Its breakpoints were inherited, and so may have seen requests that these probes did not. */
+	if (lacks_queries && probe_queries(attacher, process) && process->trapped && !process->predates_us &&
+	    worker_has_served(process))
+		attacher->losses->counts[LOSS_late_attach]++;
 	if (lacks_edges)
 		probe_requests(attacher, process);
 	/* Without this one a fatal error is still seen at the request's end, only with no stack. */

@@ -32,6 +32,7 @@ struct process {
 	struct probe_fds traps;
 	struct probe_fds own_traps;   /* that no child inherits */
 	struct probe_fds query_traps; /* in a mysqlnd that is linked in */
+	bool queries_rest;            /* it would have those, but they are shed */
 	bool adoptee;                 /* it is in a request that the kernel programs have not met yet */
 	struct probe_fds alias;
 	bool introduced;
@@ -59,6 +60,9 @@ void process_disarm(struct attacher *attacher, struct process *process);
 
 /* It has exited, or runs another program. */
 void process_detach(struct attacher *attacher, struct process *process);
+
+/* Takes its probes of a linked-in mysqlnd out, or puts them back, as the attacher says. */
+void process_rest_queries(struct attacher *attacher, struct process *process);
 
 void process_start_adoption(struct attacher *attacher, struct process *process);
 void process_stop_adoption(struct attacher *attacher, struct process *process);

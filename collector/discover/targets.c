@@ -366,6 +366,18 @@ int64_t targets_due_ns(const struct targets *targets)
 	return targets->due_ns;
 }
 
+void targets_rest_queries(struct targets *targets, bool resting)
+{
+	/* No probe may go into a worker that has since run another program. */
+	targets_update(targets);
+	targets->attacher.queries_rest = resting;
+	libraries_rest(targets->attacher.libraries, resting);
+	for (struct process *process = targets->processes; process; process = process->hh.next) {
+		if (!process->gone_ns)
+			process_rest_queries(&targets->attacher, process);
+	}
+}
+
 /* A native process can go through any number of threads. */
 static bool has_ended(const struct thread *thread)
 {

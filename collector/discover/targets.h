@@ -37,6 +37,9 @@ void targets_update(struct targets *targets);
 /* When more is due, or INT64_MAX. */
 int64_t targets_due_ns(const struct targets *targets);
 
+/* Takes out the uprobes of queries and of curl's transfers, or puts them back. */
+void targets_rest_queries(struct targets *targets, bool resting);
+
 /* Forgets the processes that ended before this time. The ring must have been read since. */
 void targets_tidy(struct targets *targets, int64_t before_ns);
 

@@ -7,6 +7,7 @@
 #include "collector/output/trace_answers.h"
 #include "common/clock.h"
 #include "common/memory.h"
+#include "common/units.h"
 
 /* Keeps an answer well within the link's limit. Later requests are listed without their stacks. */
 #define LIVE_FRAMES_MAX 8192
@@ -75,6 +76,22 @@ static json_t *answer_check_store(const struct answer_sources *sources)
 	return json_object();
 }
 
+static json_t *percent_from(int64_t ppm, int64_t smallest_known)
+{
+	return ppm >= smallest_known ? json_real((double)ppm / PPM_PER_PERCENT) : json_null();
+}
+
+static json_t *cost_json(struct own_cost cost)
+{
+	json_t *shed = json_array();
+
+	for (enum shed_level level = SHED_TRACES; level <= cost.level; level++)
+		json_array_append_new(shed, json_string(shed_level_name(level)));
+	return json_pack("{s:I, s:o, s:o, s:o}", "probes_us", (json_int_t)(cost.probes_ns / NS_PER_US),
+	                 "cost_percent", percent_from(cost.latest_ppm, 0), "budget_percent",
+	                 percent_from(cost.budget_ppm, 1), "shed", shed);
+}
+
 static json_t *answer_status(const struct answer_sources *sources)
 {
 	struct process_stat stat = {0};
@@ -83,12 +100,18 @@ static json_t *answer_status(const struct answer_sources *sources)
 	for (int loss = 0; loss < LOSS_COUNT; loss++)
 		json_object_set_new(losses, loss_name(loss), json_integer(sources->losses->counts[loss]));
 	process_stat_read(getpid(), &stat);
-	return json_pack("{s:i, s:I, s:I, s:o, s:I, s:I, s:o, s:o}", "pid", getpid(), "uptime_s",
-	                 (json_int_t)((clock_monotonic_ns() - sources->started_ns) / NS_PER_S), "cpu_us",
-	                 (json_int_t)(clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) / NS_PER_US), "memory_bytes",
-	                 integer_from(stat.resident_pages * getpagesize(), 1), "ring_bytes",
-	                 (json_int_t)sources->ring_bytes, "reader_wakeups", (json_int_t)sources->wakeups,
-	                 "losses", losses, "store", health_json(writer_health(sources->writer)));
+
+	json_t *status = json_pack("{s:i, s:o, s:o}", "pid", getpid(), "losses", losses, "store",
+	                           health_json(writer_health(sources->writer)));
+	json_object_set_new(status, "uptime_s",
+	                    json_integer((clock_monotonic_ns() - sources->started_ns) / NS_PER_S));
+	json_object_set_new(status, "cpu_us",
+	                    json_integer(clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) / NS_PER_US));
+	json_object_set_new(status, "memory_bytes", integer_from(stat.resident_pages * getpagesize(), 1));
+	json_object_set_new(status, "ring_bytes", json_integer(sources->ring_bytes));
+	json_object_set_new(status, "reader_wakeups", json_integer(sources->wakeups));
+	json_object_update_new(status, cost_json(shedder_cost(sources->shedder)));
+	return status;
 }
 
 struct live_list {

@@ -5,6 +5,7 @@
 
 #include "collector/output/metrics.h"
 #include "collector/requests/assembler.h"
+#include "collector/shedding/shedder.h"
 
 struct answer_sources {
 	struct targets *targets;
@@ -13,6 +14,7 @@ struct answer_sources {
 	const struct losses *losses;
 	struct tracer *tracer;
 	const struct metrics *metrics;
+	const struct shedder *shedder;
 	int64_t started_ns;
 	int64_t ring_bytes;
 	int64_t wakeups;

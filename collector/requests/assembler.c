@@ -184,6 +184,17 @@ void assembler_take(void *context, const void *bytes, size_t size)
 		traces_take(worker->request, record);
 }
 
+void assembler_note_gap(struct assembler *assembler)
+{
+	for (struct worker *worker = assembler->workers; worker; worker = worker->hh.next) {
+		calls_forget_statements(worker);
+		if (worker->request) {
+			calls_settle_all(worker->request);
+			worker->request->detail->partial = true;
+		}
+	}
+}
+
 static bool is_traced(void *context, struct trace_key key)
 {
 	const struct assembler *assembler = context;
@@ -201,7 +212,7 @@ bool assembler_tend_traces(struct assembler *assembler, int64_t drained_ns)
 	for (struct worker *worker = assembler->workers; worker; worker = worker->hh.next) {
 		if (!worker->request || worker->request->ignored || worker->request->native_stack)
 			continue;
-		if (tracer->config.triggers.slow)
+		if (tracer->config.triggers.slow && tracer->shared->shed_level < SHED_TRACES)
 			traces_begin_if_slow(worker, drained_ns);
 		busy = true;
 	}

@@ -26,6 +26,9 @@ void assembler_free(struct assembler *assembler);
 /* A record_fn, with the assembler as its context. */
 void assembler_take(void *context, const void *bytes, size_t size);
 
+/* Calls have gone unseen until now, and statements may have been prepared among them. */
+void assembler_note_gap(struct assembler *assembler);
+
 /* Forgets the workers that targets_tidy() has forgotten. */
 void assembler_tidy(struct assembler *assembler);
 

@@ -5,7 +5,9 @@ import errno
 import pytest
 from faults import private_tmpfs
 
-from tests.e2e.conftest import bpf_can_be_loaded, pytest_configure, serve, stack, watch  # noqa: F401
+from tests.e2e.conftest import (  # noqa: F401
+    bpf_can_be_loaded, database, mariadb, pytest_configure, serve, stack, watch,
+)
 from tests.e2e.viewer import browser
 
 

@@ -12,6 +12,7 @@ from rows import CACHE, ROWS, UPROBES, serve, watch
 from bench.stack import REPOSITORY, Collector, Stack, wait_until
 from bench.stack.fpm import PHP_CLI
 from bench.stack.processes import children
+from tests.e2e.overload import SMALL_BUDGET, has_uprobes, overload, wait_for_recovery
 
 QUERIES = {"SELECT name FROM fruit WHERE id = ?": 6, "SELECT SLEEP(?)": 1}
 COMPUTING = tuple(f"Shop\\Basket::{name}" for name in ("compute", "prices", "discounts", "spin"))
@@ -206,3 +207,22 @@ def test_a_scripts_queries_are_counted_with_mysqlnd_linked_in(stack, database):
         "SELECT name FROM fruit": 20, "SELECT name FROM fruit WHERE id = ?": 20, "SELECT SLEEP(?)": 1
     }
     assert queries["SELECT SLEEP(?)"]["total_us"] >= 50_000
+
+
+def test_a_linked_in_mysqlnd_loses_its_probes_over_the_budget_and_gets_them_back(stack, database):
+    site = serve(stack, ROWS["linked"], database)
+    collector = stack.start(Collector, pids=[site.pid], flags=SMALL_BUDGET)
+    workers = site.php.workers()
+
+    def probed():
+        return [has_uprobes(worker, "php-fpm") for worker in workers]
+
+    collector.wait_for(lambda: probed() == [True, True], "the probes to come")
+    count = overload(collector, lambda: site.get("/fidget"), until="-queries and waits")
+    collector.wait_for(lambda: probed() == [False, False], "the probes to go")
+    wait_for_recovery(collector)
+
+    assert probed() == [True, True]
+    collector.api.wait_for_requests(count)
+    assert_each_is_counted_once(collector.api, site, "/query/again")
+    assert collector.api.query_counts(endpoint="GET /query/again") == times(QUERIES, 20)

@@ -115,11 +115,24 @@ static void integers_are_decimal_and_in_range(void **state)
 	assert_readings(parse_from_1_to_1000, readings, ARRAY_LENGTH(readings));
 }
 
+static void percentages_need_no_sign(void **state)
+{
+	static const struct reading readings[] = {
+		{"2", 20000},      {" 0.5 %", 5000}, {".25%", 2500},   {"0", 0},
+		{"100%", 1000000}, {"", -EINVAL},    {"%", -EINVAL},   {"-1", -EINVAL},
+		{"0,5", -EINVAL},  {"2%%", -EINVAL}, {"101", -ERANGE}, {"0.00001", -ERANGE},
+	};
+
+	(void)state;
+	assert_readings(units_parse_percent_ppm, readings, ARRAY_LENGTH(readings));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(durations_are_read_as_people_type_them),
 		cmocka_unit_test(sizes_are_read_as_people_type_them),
+		cmocka_unit_test(percentages_need_no_sign),
 		cmocka_unit_test(integers_are_decimal_and_in_range),
 	};
 

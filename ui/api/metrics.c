@@ -201,6 +201,16 @@ static void write_store_health(struct prometheus_writer *writer, const json_t *s
 	write_number(writer, NULL, store, "set_aside_bytes");
 }
 
+static void write_shedding(struct prometheus_writer *writer, const json_t *status)
+{
+	prometheus_family(writer, "phpapm_probes_cpu_seconds_total", "counter",
+	                  "CPU time that phpapm's probes took in the workers, by its own estimate.");
+	write_seconds(writer, NULL, status, "probes_us");
+	prometheus_family(writer, "phpapm_shed_level", "gauge",
+	                  "How many kinds of detail are given up to stay within the budget of CPU.");
+	prometheus_number(writer, NULL, (int64_t)json_array_size(json_object_get(status, "shed")));
+}
+
 static void write_collected(struct prometheus_writer *writer, const struct answers *answers)
 {
 	const char *cause;
@@ -211,6 +221,7 @@ static void write_collected(struct prometheus_writer *writer, const struct answe
 	write_pools(writer, json_object_get(answers->pools, "pools"));
 	write_targets(writer, json_object_get(answers->targets, "targets"));
 	write_store_health(writer, json_object_get(answers->status, "store"));
+	write_shedding(writer, answers->status);
 	prometheus_family(writer, "phpapm_losses_total", "counter", "What went missing, by cause.");
 	json_object_foreach(json_object_get(answers->status, "losses"), cause, count)
 		prometheus_number(writer, &(struct prometheus_labels){{{"cause", cause}}},

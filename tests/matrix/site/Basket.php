@@ -87,6 +87,13 @@ final class Basket
         echo $item % 2;
     }
 
+    public function fidget(): void
+    {
+        for ($i = 0; $i < 1000; $i++) {
+            usleep(1);
+        }
+    }
+
     public function query(): void
     {
         [$name, $password, $port] = [getenv('DB_NAME'), getenv('DB_PASSWORD'), (int) getenv('DB_PORT')];

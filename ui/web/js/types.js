@@ -163,6 +163,8 @@
 
 /** @typedef {{uptime_s: number | null, cpu_us: number | null, memory_bytes: number | null}} Cost */
 
+/** @typedef {{cost_percent?: number | null, budget_percent?: number | null, shed?: string[]}} Shedding */
+
 /**
  * @typedef {object} Store
  * @property {number | null} disk_bytes
@@ -176,7 +178,7 @@
 /**
  * @typedef {object} Status
  * @property {string} version
- * @property {Cost & {state: string}} collector
+ * @property {Cost & Shedding & {state: string}} collector
  * @property {Cost} server
  * @property {Store} store
  * @property {Record<string, number>} losses

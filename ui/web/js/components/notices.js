@@ -50,10 +50,15 @@ function troubleNotices([first, ...others]) {
 }
 
 /** @param {AbortSignal} signal */
-async function storeNotices(signal) {
+async function collectorNotices(signal) {
   // Its losses are not wanted here, and the shortest range is the least work.
-  const store = (await get('status', signal, { from: '-1m', to: null }).catch(() => null))?.store;
+  const status = await get('status', signal, { from: '-1m', to: null }).catch(() => null);
+  const store = status?.store;
   const notices = [];
+  if (status?.collector.shed?.length) {
+    const shed = `it does without ${status.collector.shed.join(', ')} for now. Every request is still counted.`;
+    notices.push(notice('phpapm is over its budget of CPU:', shed));
+  }
   if (store?.trouble) {
     notices.push(notice('Nothing is being stored:', `${store.trouble}. Counts wait in memory meanwhile.`));
   }
@@ -88,5 +93,5 @@ async function targetNotices(signal) {
 
 /** @param {AbortSignal} signal */
 export async function standingNotices(signal) {
-  return (await Promise.all([storeNotices(signal), targetNotices(signal)])).flat();
+  return (await Promise.all([collectorNotices(signal), targetNotices(signal)])).flat();
 }

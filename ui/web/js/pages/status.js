@@ -28,6 +28,16 @@ const TARGET_COLUMNS = [
   numberColumn('PID', 'pid', String),
 ];
 
+/** @param {number | null | undefined} value in percent */
+function share(value) {
+  return typeof value === 'number' ? `${Number(value.toPrecision(2))}%` : UNKNOWN;
+}
+
+/** @param {Status['collector']} collector */
+function budgetNote({ budget_percent: budget }) {
+  return budget ? `of all CPUs; the budget is ${budget}%` : 'of all CPUs';
+}
+
 /** @param {Status} status */
 function costTiles({ collector, server, store }) {
   const uptimeUs = collector.uptime_s === null ? null : collector.uptime_s * US_PER_S;
@@ -35,6 +45,7 @@ function costTiles({ collector, server, store }) {
   return tiles(
     tile('Collector', collector.state, uptimeUs !== null && `for ${duration(uptimeUs)}`),
     tile('Its CPU', cpu, 'of one core'),
+    tile('With its probes', share(collector.cost_percent), budgetNote(collector)),
     tile('Its memory', size(collector.memory_bytes), 'resident'),
     tile('Web server', size(server.memory_bytes), `and ${duration(server.cpu_us)} of CPU`),
     tile('Database', size(store.disk_bytes), store.oldest ? `since ${moment(store.oldest)}` : 'empty'),
