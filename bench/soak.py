@@ -4,6 +4,7 @@ import argparse
 import os
 import random
 import re
+import statistics
 import string
 import subprocess
 import sys
@@ -35,10 +36,8 @@ class Reading(NamedTuple):
     disk_kib: int
 
 
-# Caches fill and are emptied, and workers are caught as they start, so two peaks differ by this much.
-SLACK = Reading(
-    collector_kib=1024, server_kib=1024, bpf_maps_kib=256, descriptors=16, threads=4, disk_kib=512
-)
+# Caches and the WAL fill and are emptied, and workers come and go, so two medians differ by this much.
+SLACK = Reading(collector_kib=768, server_kib=512, bpf_maps_kib=256, descriptors=8, threads=2, disk_kib=768)
 
 
 def count_entries(collector: Collector, folder: str) -> int:
@@ -59,6 +58,10 @@ def take_reading(collector: Collector) -> Reading:
 
 def peak_of(readings: list[Reading]) -> Reading:
     return Reading(*(max(column) for column in zip(*readings)))
+
+
+def median_of(readings: list[Reading]) -> Reading:
+    return Reading(*(statistics.median_low(column) for column in zip(*readings)))
 
 
 class Churn:
@@ -133,9 +136,9 @@ def judge(readings: dict[int, Reading]) -> list[str]:
     thirds: list[list[Reading]] = [[], [], []]
     for requests, reading in readings.items():
         thirds[(requests - 1) * 3 // max(readings)].append(reading)
-    figures = list(zip(Reading._fields, peak_of(thirds[1]), peak_of(thirds[2]), SLACK))
+    figures = list(zip(Reading._fields, median_of(thirds[1]), median_of(thirds[2]), SLACK))
     rows = [list(map(str, row)) for row in figures]
-    print_table(["Peak", "Second third", "Last third", "May grow by"], rows)
+    print_table(["Median", "Second third", "Last third", "May grow by"], rows)
 
     faults = [f"{name} grows" for name, earlier, later, slack in figures if later > earlier + slack]
     if peak_of(list(readings.values())).disk_kib > DATABASE_BYTES >> 10:
