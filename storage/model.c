@@ -26,7 +26,7 @@ static long long text_bytes(const struct text *text)
 
 static long long stack_bytes(const struct stack *stack)
 {
-	return (long long)(sizeof(*stack) + stack->depth * sizeof(*stack->frames));
+	return (long long)sizeof(*stack) + stack->depth * (long long)sizeof(*stack->frames);
 }
 
 /* Ids are stored, so this function is part of the format. */

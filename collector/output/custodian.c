@@ -260,6 +260,12 @@ static int use_store(struct custodian *custodian, struct losses *losses)
 
 void custodian_work(struct custodian *custodian, struct losses *losses)
 {
+	/* Someone making room may do that, and the room is only free once the file is closed. */
+	if (custodian->store && access(custodian->path, F_OK) < 0 && errno == ENOENT) {
+		log_warning("the database %s was removed, and a new one is begun", custodian->path);
+		store_free(TAKE(custodian->store));
+	}
+
 	int error = custodian->store ? 0 : open_store_quietly(custodian);
 
 	if (!error)

@@ -52,14 +52,6 @@ int store_check(struct store *store)
 	return database_end(database);
 }
 
-/* The file itself is moved, not a link to it. */
-static char *resolve(const char *path)
-{
-	char *real = realpath(path, NULL);
-
-	return real ? real : memory_copy_string(path);
-}
-
 static char *slot_name(const char *real, int slot, const char *suffix)
 {
 	return memory_printf("%s.damaged-%d%s", real, slot, suffix);
@@ -85,7 +77,7 @@ static int64_t slot_bytes(const char *real, int slot)
 
 struct set_aside store_count_set_aside(const char *path)
 {
-	CLEANUP(freep) char *real = resolve(path);
+	CLEANUP(freep) char *real = files_name(path, "");
 	struct set_aside all = {0};
 
 	for (int slot = 1; slot <= STORE_SET_ASIDE_MAX; slot++) {
@@ -123,7 +115,7 @@ static int move_to_slot(const char *real, int slot)
 int store_set_aside(const char *path)
 {
 	CLEANUP(closep) int lock_fd = files_claim(path);
-	CLEANUP(freep) char *real = resolve(path);
+	CLEANUP(freep) char *real = files_name(path, "");
 
 	if (lock_fd < 0)
 		return lock_fd;

@@ -22,11 +22,16 @@
 #define READER_WAIT_MS 2000
 #define READER_RETRY_MS 5
 
-/* SQLite puts the companions beside the file itself, not beside a link to it. */
-static int access_companion(const char *path, const char *suffix, int mode)
+char *files_name(const char *path, const char *suffix)
 {
 	CLEANUP(freep) char *real = realpath(path, NULL);
-	CLEANUP(freep) char *companion = memory_printf("%s%s", real ? real : path, suffix);
+
+	return memory_printf("%s%s", real ? real : path, suffix);
+}
+
+static int access_companion(const char *path, const char *suffix, int mode)
+{
+	CLEANUP(freep) char *companion = files_name(path, suffix);
 
 	return faccessat(AT_FDCWD, companion, mode, AT_EACCESS) < 0 ? -errno : 0;
 }
@@ -86,8 +91,7 @@ static int make_folders(const char *path)
 
 static int open_writable(const char *path)
 {
-	CLEANUP(freep) char *real = realpath(path, NULL);
-	CLEANUP(freep) char *copy = memory_copy_string(real ? real : path);
+	CLEANUP(freep) char *copy = files_name(path, "");
 	int error = make_folders(path);
 
 	if (error < 0)
@@ -110,6 +114,15 @@ static int lock_in_place(int fd, const char *path)
 	if (flock(fd, LOCK_EX | LOCK_NB) < 0 || fstat(fd, &locked) < 0)
 		return -errno;
 	return stat(path, &named) == 0 && named.st_ino == locked.st_ino ? 0 : -EWOULDBLOCK;
+}
+
+/* Left by a database that was removed. SQLite would trust it for as long as that one has a reader. */
+static void remove_stale_index(int fd, const char *path)
+{
+	CLEANUP(freep) char *index = files_name(path, "-shm");
+
+	if (lseek(fd, 0, SEEK_END) == 0)
+		unlink(index);
 }
 
 int files_claim(const char *path)
@@ -136,6 +149,7 @@ int files_claim(const char *path)
 	if (error < 0)
 		return log_failure(error, "cannot lock the database %s: %s; choose a local disk with --db",
 		                   path, strerror(-error));
+	remove_stale_index(fd, path);
 	error = check_companions(path, R_OK | W_OK);
 	return error < 0 ? error : take_fd(&fd);
 }

@@ -3,6 +3,9 @@
 
 #include "storage/sqlite/database.h"
 
+/* With a suffix, a companion. SQLite puts those beside the file itself, not beside a link to it. Free it. */
+char *files_name(const char *path, const char *suffix);
+
 /* Creates the file and its folders if need be. Returns a descriptor that holds the one writer's lock. */
 int files_claim(const char *path);
 

@@ -24,19 +24,20 @@ def damage(database):
             file.write(RUBBISH * ((path.stat().st_size - HEADER_BYTES) // len(RUBBISH)))
 
 
-def assert_goes_on_in_a_new_one(watched):
-    def has_a_new_one(store):
-        return store["set_aside"] == 1 and is_storing(store)
-
-    wait_for_store(watched.api, has_a_new_one)
+def count_in_a_new_one(watched):
     watched.site.get_all(["/after"] * 10)
 
     def counts_them():
         answer = answer_of(watched.api, "endpoints")
-        return answer and answer["lossy"] and sum(row["count"] for row in answer["endpoints"]) >= 10
+        return answer and [(row["name"], row["count"]) for row in answer["endpoints"]] == [("GET /after", 10)]
 
     wait_until(counts_them, "the new database to be served")
-    assert watched.api.endpoint_counts() == {"GET /after": 10}
+
+
+def assert_set_aside(watched):
+    wait_for_store(watched.api, lambda store: store["set_aside"] == 1 and is_storing(store))
+    count_in_a_new_one(watched)
+    wait_until(lambda: watched.api.get("endpoints")["lossy"], "the loss to be stored")
     status = watched.api.get("status")
     set_aside = list(watched.collector.folder.glob("apm.db.damaged-1*"))
     assert status["store"]["set_aside_bytes"] == sum(path.stat().st_size for path in set_aside)
@@ -60,7 +61,7 @@ def test_damage_found_at_the_start(watch, walk):
 
     collector.start()
 
-    assert_goes_on_in_a_new_one(watched)
+    assert_set_aside(watched)
     for suffix, content in contents.items():
         assert RUBBISH in content
         assert with_suffix(collector.database, f".damaged-1{suffix}").read_bytes() == content
@@ -83,11 +84,25 @@ def test_damage_found_while_running(watch):
 
     wait_until(is_noticed, "the damage to be noticed")
 
-    assert_goes_on_in_a_new_one(watched)
+    assert_set_aside(watched)
     for suffix in ("", "-wal"):
         assert RUBBISH in with_suffix(collector.database, f".damaged-1{suffix}").read_bytes()
     collector.stop()
     assert integrity_of(collector.database) == "ok"
+
+
+def test_a_database_that_is_deleted_while_running(watch):
+    watched = watch()
+    watched.site.get("/before")
+    watched.api.wait_for_requests(1)
+
+    watched.collector.database.unlink()
+
+    wait_until(lambda: "was removed" in watched.collector.log, "the collector to notice")
+    count_in_a_new_one(watched)
+    watched.collector.stop()
+    assert integrity_of(watched.collector.database) == "ok"
+    assert "damaged" not in watched.collector.log
 
 
 def test_a_second_collector_and_then_an_older_one_are_refused(watch, refused):  # noqa: F811
