@@ -34,7 +34,7 @@ $(BUILD)/mutated/%: $(FUZZ_OBJECTS)/mutated.o $(FUZZ_LINKED)
 $(BUILD)/libfuzzer/ring $(BUILD)/mutated/ring: STAND_INS := targets_thread natives_service natives_count_call \
 	armer_release programs_shared programs_change_native
 
-test-unit: test-fuzz
+test-unit: | test-fuzz
 test-fuzz: $(FUZZ_CHOSEN:%=$(BUILD)/mutated/%)
 	@failed=0; for target in $^; do $$target || failed=1; done; exit $$failed
 
