@@ -10,6 +10,12 @@ void target_add_seeds(void)
 #include "layouts.inc"
 	};
 
+	/* An offset that is too large for its field, but not for others. */
+	const char *value = strstr(built_in[0], "frame_this = ") + strlen("frame_this = ");
+	CLEANUP(freep)
+	char *large = memory_printf("%.*s99%s", (int)(value - built_in[0]), built_in[0], value);
+
+	seed_add(large, strlen(large));
 	seed_add_texts(built_in, 2);
 	SEED_TEXTS("\xef\xbb\xbf# A comment\r\nbuild = API1,NTS\r\nframe_bytes=65536\r\n");
 }

@@ -32,6 +32,7 @@ void target_add_seeds(void)
 		"/{param}?action={param}\n/index.php?action=heartbeat&%61ction=caf%C3%A9&page=%1b[31m",
 		"/a/b\n/a/b/c/d/e/f/g/h/i/j/k/l/m/n/o/p/q\n/go%3Fto=/x\n/go%253Fto=/x\n//%ff%00/",
 		"/\n/f/123e4567-e89b-12d3-a456-426614174000.pdf\n/XMLParser/dGhpcyBpcyBhIHRva2Vu\n/healthz");
+	SEED_TEXTS("/\n/lalalalalalalalalalalalalalalala");
 	add_collapsing_seed();
 }
 

@@ -49,6 +49,11 @@ static void define(struct tape *tape, const char *class, const char *function)
 	    .id = FUNCTION_OUTER, .line = 9);
 	ADD(tape, RECORD_FUNCTION, function_record, TEXTS(function, class, ""), .id = FUNCTION_INNER);
 	add(tape, RECORD_STACK, &stack, offsetof(struct stack_record, frames[2]), NO_TEXTS);
+
+	/* The same again, with its outer frame borrowed. */
+	stack.depth = stack.borrowed = 1;
+	stack.lender = STACK;
+	add(tape, RECORD_STACK, &stack, offsetof(struct stack_record, frames[1]), NO_TEXTS);
 }
 
 static void start(struct tape *tape, struct trace_order order)
