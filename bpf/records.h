@@ -446,6 +446,7 @@ struct shared {
 	/* Written by user space. */
 	__u64 epoch;
 	__u64 shed_level;
+	__u64 detail_until; /* a position in the ring, past which only starts and ends get in; 0 for none */
 	__u64 adoptee_count;
 	__u64 want_count;
 	struct want wants[WANTS_MAX];
@@ -456,6 +457,7 @@ struct shared {
 	__u64 spent_ns; /* in the workers: see charge() */
 	__u64 self_test_hits;
 	__u64 ring_full;
+	__u64 event_rate;
 	__u64 request_lost;
 	__u64 threads_full;
 	__u64 walker_busy;

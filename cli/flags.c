@@ -9,6 +9,8 @@
 #include "offsets/layouts.h"
 
 #define HZ_MAX 1000
+/* Room for the largest record. */
+#define EVENT_BYTES_PER_S_MIN (64 << 10)
 #define BOTH (COMMAND_RUN | COMMAND_SERVE)
 #define WATCHING (COMMAND_RUN | COMMAND_RECORD)
 
@@ -122,6 +124,15 @@ static const char *set_cost_budget(struct options *options, char *value)
 	return units_parse_percent_ppm(value, &options->collector.cost_budget_ppm) < 0
 	               ? "give a share of all the CPUs up to 100%, such as 2% or 0.5%; or 0 for no budget"
 	               : NULL;
+}
+
+static const char *set_max_event_rate(struct options *options, char *value)
+{
+	int64_t *bytes_per_s = &options->collector.event_bytes_per_s;
+
+	if (units_parse_size_bytes(value, bytes_per_s) < 0 || *bytes_per_s < EVENT_BYTES_PER_S_MIN)
+		return "give a size of 64K or more, such as 8M";
+	return NULL;
 }
 
 static const char *set_request_probes(struct options *options, char *value)
@@ -353,6 +364,8 @@ const struct flag flags[] = {
 	{"hz", "N", "99", WATCHING, false, set_hz, "CPU samples a second"},
 	{"cost-budget", "PERCENT", "2%", COMMAND_RUN, false, set_cost_budget,
          "Of all CPUs; past it detail is shed. 0 for none"},
+	{"max-event-rate", "SIZE", "32M", COMMAND_RUN, false, set_max_event_rate,
+         "Events a second; past it requests are only counted"},
 	{"request-probes", "MODE", "auto", WATCHING, false, set_request_probes, "auto, uprobe or breakpoint"},
 	{"layouts", "DIR", NULL, WATCHING | COMMAND_DOCTOR, false, set_layouts,
          "More of gen_offsets' layouts (default " LAYOUT_FOLDER ")"},

@@ -153,6 +153,7 @@ static int set_up(struct collector *collector)
 		.epoch = &programs_shared(collector->programs)->epoch,
 		.hz = config->hz,
 	});
+	programs_allow_detail(collector->programs, config->event_bytes_per_s);
 	targets_scan(collector->targets);
 	if (collector->natives)
 		natives_tend(collector->natives);
@@ -206,6 +207,7 @@ static void each_second(struct collector *collector)
 	targets_tidy(collector->targets, collector->drained_ns - LAST_RECORD_NS);
 	assembler_tidy(collector->assembler);
 	shedder_update(collector->shedder);
+	programs_allow_detail(collector->programs, collector->config->event_bytes_per_s);
 	if (collector->natives)
 		natives_tend(collector->natives);
 	pools_read(collector->targets, collector->assembler, store_pool, collector->writer);

@@ -31,8 +31,9 @@ struct collector_config {
 	struct endpoint_rules endpoints;
 	struct tracer_config tracing; /* only with a database */
 	int hz;
-	int64_t cost_budget_ppm; /* see struct shedder_config */
-	int64_t duration_ns;     /* 0: no end */
+	int64_t event_bytes_per_s; /* 0 for no cap */
+	int64_t cost_budget_ppm;   /* see struct shedder_config */
+	int64_t duration_ns;       /* 0: no end */
 	struct collector_hooks hooks;
 };
 

@@ -891,6 +891,10 @@ components:
               description: What is given up now to stay within the budget.
               type: array
               items: {type: string, examples: [traces, stacks, spans, samples]}
+            overflows:
+              description: By cap, since the start.
+              type: object
+              additionalProperties: *amount
             ring_bytes: {type: integer, description: Read from the kernel since the start.}
             reader_wakeups: {type: integer, description: How often the thread that reads them has woken.}
         server: {$ref: "#/components/schemas/Cost"}
@@ -914,3 +918,4 @@ components:
           type: object
           additionalProperties: *amount
         loss_meanings: {type: object, additionalProperties: *text}
+        overflow_meanings: {type: object, additionalProperties: *text}

@@ -3,6 +3,7 @@
 
 #define LOSSES(X) \
 	X(ring_full, "an event was dropped: the collector fell behind") \
+	X(event_rate, "an event was dropped: there were more than --max-event-rate allows") \
 	X(request_lost, "a request was not counted: its start or its end was not seen") \
 	X(late_attach, "a worker served requests before its probes were in place") \
 	X(threads_full, "a request was not counted: too many workers") \

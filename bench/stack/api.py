@@ -66,6 +66,10 @@ class Api:
         """The causes under which something was lost."""
         return {cause: count for cause, count in self.get("status")["losses"].items() if count}
 
+    def overflows(self) -> dict[str, int]:
+        """The caps that were reached."""
+        return {cap: count for cap, count in self.get("status")["collector"]["overflows"].items() if count}
+
     def wait_for_rows(
         self, route: str, condition: Callable[[list[Row]], object] = bool, **parameters: Any
     ) -> list[Row]:

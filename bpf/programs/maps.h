@@ -159,6 +159,11 @@ READER_INLINE long send_within(void *record, __u64 size, __u64 backlog_max, bool
 	__u64 backlog = bpf_ringbuf_query(&apm_ring, BPF_RB_AVAIL_DATA);
 	__u64 wake = urgent || backlog >= RING_WAKE_BYTES ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
 
+	if (backlog_max < RING_BYTES && shared.detail_until &&
+	    bpf_ringbuf_query(&apm_ring, BPF_RB_PROD_POS) + size > shared.detail_until) {
+		COUNT(event_rate);
+		return -1;
+	}
 	if (backlog < backlog_max && bpf_ringbuf_output(&apm_ring, record, size, wake) == 0)
 		return 0;
 	COUNT(ring_full);

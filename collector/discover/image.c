@@ -7,6 +7,7 @@
 
 #include "common/log.h"
 #include "common/memory.h"
+#include "common/overflow.h"
 #include "offsets/layouts.h"
 
 /* A process chooses its own title and mappings. Further pools are not listed; their requests still count. */
@@ -64,6 +65,8 @@ void image_add_sites(struct attacher *attacher, struct image *image)
 {
 	int error = add_sites(attacher, image);
 
+	if (error && error != -EEXIST && !image->sites_trouble)
+		overflow_add(OVERFLOW_targets, 1);
 	image->has_sites = !error;
 	image_share_opcache(attacher, image);
 	image->sites_trouble = NULL;
@@ -210,8 +213,10 @@ struct pool *image_pool(struct image *image, struct text *name)
 			return pool;
 		count++;
 	}
-	if (count == POOLS_MAX)
+	if (count == POOLS_MAX) {
+		overflow_add(OVERFLOW_targets, 1);
 		return NULL;
+	}
 	pool = memory_new(sizeof(*pool));
 	pool->name = text_ref(name);
 	LL_APPEND(image->pools, pool);

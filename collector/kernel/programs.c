@@ -252,6 +252,7 @@ void programs_count_losses(struct programs *programs, struct losses *losses)
 	struct losses now = {0};
 
 	now.counts[LOSS_ring_full] = (int64_t)shared->ring_full;
+	now.counts[LOSS_event_rate] = (int64_t)shared->event_rate;
 	now.counts[LOSS_request_lost] = (int64_t)shared->request_lost;
 	now.counts[LOSS_threads_full] = (int64_t)shared->threads_full;
 	now.counts[LOSS_walker_busy] = (int64_t)shared->walker_busy;
@@ -329,6 +330,11 @@ int programs_ring_fd(const struct programs *programs)
 int64_t programs_ring_bytes(const struct programs *programs)
 {
 	return programs->ring_bytes;
+}
+
+void programs_allow_detail(struct programs *programs, int64_t bytes)
+{
+	programs_shared(programs)->detail_until = bytes ? programs->ring_bytes + bytes : 0;
 }
 
 int programs_read_ring(struct programs *programs, record_fn *take, void *context)

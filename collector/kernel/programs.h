@@ -70,5 +70,7 @@ typedef void record_fn(void *context, const void *record, size_t size);
 int programs_ring_fd(const struct programs *programs);
 /* How much has been read from it. */
 int64_t programs_ring_bytes(const struct programs *programs);
+/* Once this much more has come, only requests' starts and ends get in, until the next call. 0 allows all. */
+void programs_allow_detail(struct programs *programs, int64_t bytes);
 /* Returns after a bounded number of records; -EAGAIN says that there are more. */
 int programs_read_ring(struct programs *programs, record_fn *take, void *context);

@@ -7,6 +7,7 @@
 #include "collector/naming/segment.h"
 #include "collector/naming/url.h"
 #include "common/memory.h"
+#include "common/overflow.h"
 #include "common/utf8.h"
 
 /* Longer segments are no route's name, and are written as {long}. In a path they may take twice as much. */
@@ -243,6 +244,8 @@ void endpoint_namer_name(struct endpoint_namer *namer, struct text *service, con
 		ret->endpoint = name_tree_resolve(namer->tree, service, &draft, use);
 	if (!ret->endpoint && route)
 		ret->endpoint = join(method_names[method], route);
+	if (!ret->endpoint && use == NAME_LEARN)
+		overflow_add(OVERFLOW_endpoints, 1);
 	if (!ret->endpoint)
 		ret->endpoint = text_ref(use == NAME_KNOWN_ONLY ? namer->not_found[method] : namer->other);
 }

@@ -7,6 +7,7 @@
 #include "collector/output/trace_answers.h"
 #include "common/clock.h"
 #include "common/memory.h"
+#include "common/overflow.h"
 #include "common/units.h"
 
 /* Keeps an answer well within the link's limit. Later requests are listed without their stacks. */
@@ -92,6 +93,16 @@ static json_t *cost_json(struct own_cost cost)
 	                 percent_from(cost.budget_ppm, 1), "shed", shed);
 }
 
+static json_t *overflows_json(void)
+{
+	json_t *overflows = json_object();
+
+#define X(name, meaning) json_object_set_new(overflows, #name, json_integer(overflow_count(OVERFLOW_##name)));
+	OVERFLOWS(X)
+#undef X
+	return overflows;
+}
+
 static json_t *answer_status(const struct answer_sources *sources)
 {
 	struct process_stat stat = {0};
@@ -110,6 +121,7 @@ static json_t *answer_status(const struct answer_sources *sources)
 	json_object_set_new(status, "memory_bytes", integer_from(stat.resident_pages * getpagesize(), 1));
 	json_object_set_new(status, "ring_bytes", json_integer(sources->ring_bytes));
 	json_object_set_new(status, "reader_wakeups", json_integer(sources->wakeups));
+	json_object_set_new(status, "overflows", overflows_json());
 	json_object_update_new(status, cost_json(shedder_cost(sources->shedder)));
 	return status;
 }

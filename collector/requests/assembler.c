@@ -35,11 +35,13 @@ struct assembler *assembler_new(const struct assembler_config *config)
 	assembler->config = *config;
 	assembler->symbols = symbols_new(config->epoch, config->losses);
 	assembler->keeper = keeper_new();
+	assembler->statement_cap = statement_cap_new();
 	assembler->unsampled = stack_of_marker(FRAME_UNSAMPLED);
 	assembler->texts = (struct known_texts){
 		.systems = {[CALL_MYSQL] = text_from("mysql"), [CALL_POSTGRESQL] = text_from("postgresql")},
 		.connect = text_from("connect"),
 		.unknown = text_from("[unknown]"),
+		.other = text_from("(other)"),
 		.runqueue = text_from("waiting for a CPU"),
 		.n_plus_one = text_from("n_plus_one"),
 		.unnamed_service = text_from("php-fpm"),
@@ -69,10 +71,12 @@ void assembler_free(struct assembler *assembler)
 	text_unref(assembler->texts.systems[CALL_POSTGRESQL]);
 	text_unref(assembler->texts.connect);
 	text_unref(assembler->texts.unknown);
+	text_unref(assembler->texts.other);
 	text_unref(assembler->texts.runqueue);
 	text_unref(assembler->texts.n_plus_one);
 	text_unref(assembler->texts.unnamed_service);
 	stack_unref(assembler->unsampled);
+	statement_cap_free(assembler->statement_cap);
 	keeper_free(assembler->keeper);
 	symbols_free(assembler->symbols);
 	free(assembler);

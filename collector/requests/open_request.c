@@ -8,6 +8,7 @@
 #include "collector/naming/peers.h"
 #include "common/clock.h"
 #include "common/memory.h"
+#include "common/overflow.h"
 
 /* Past the first cap only long spans are kept. The rest still count in the rollups. */
 #define SPANS_MAX 1000
@@ -178,6 +179,7 @@ void open_request_add_span(struct open_request *request, struct span span, int64
 	if (detail->span_count >= SPANS_MAX + (end_ns - start_ns >= LONG_SPAN_NS ? LONG_SPANS_MAX : 0)) {
 		span_clear(&span);
 		detail->spans_dropped++;
+		overflow_add(OVERFLOW_spans, !request->script);
 		detail->partial = true;
 		return;
 	}

@@ -3,6 +3,7 @@
 
 #include <uthash.h>
 
+#include "collector/naming/statement_cap.h"
 #include "collector/naming/wait_kinds.h"
 #include "collector/requests/assembler.h"
 #include "collector/requests/keeper.h"
@@ -17,6 +18,7 @@ struct assembler {
 	struct assembler_config config;
 	struct symbols *symbols;
 	struct keeper *keeper;
+	struct statement_cap *statement_cap;
 	struct worker *workers;
 	struct work_name *work_names;
 	uint64_t id_seed;
@@ -25,6 +27,7 @@ struct assembler {
 		struct text *systems[2]; /* by enum call_system */
 		struct text *connect;
 		struct text *unknown;
+		struct text *other;
 		struct text *runqueue;
 		struct text *n_plus_one;
 		struct text *unnamed_service;

@@ -3,6 +3,7 @@
 #include "collector/requests/open_request.h"
 #include "common/clock.h"
 #include "common/memory.h"
+#include "common/overflow.h"
 
 /* Runs wait for the request's end, which settles its name. With more, the name is settled early. */
 #define RUNS_MAX 2048
@@ -93,13 +94,20 @@ void queries_add(struct open_request *request, const struct span *span, int64_t 
 {
 	struct run run = {span->system, span->name, span->stack, application_frame(span->stack),
 	                  duration_ns / NS_PER_US};
+	const struct assembler *assembler = request->assembler;
+	int64_t now_ns = request->script ? clock_monotonic_ns() : request->start_ns;
+	bool is_known = run.statement != assembler->texts.unknown;
 
+	if (is_known && !statement_cap_admits(assembler->statement_cap, run.statement->id, now_ns)) {
+		overflow_add(OVERFLOW_statements, 1);
+		run.statement = assembler->texts.other;
+		is_known = false;
+	}
 	if (request->run_count == RUNS_MAX)
 		queries_roll_up(request, clock_unix_us());
 	*ARRAY_APPEND(request->runs, request->run_count) = run_copy(&run);
 	/* Two unknown statements need not be the same one. */
-	if (run.caller && !request->script && run.statement != request->assembler->texts.unknown &&
-	    !is_cleanup(run.statement))
+	if (run.caller && !request->script && is_known && !is_cleanup(run.statement))
 		count_repeat(request, &run);
 }
 

@@ -6,6 +6,7 @@
 #include "collector/requests/open_request.h"
 #include "common/clock.h"
 #include "common/memory.h"
+#include "common/overflow.h"
 
 /* A wait this long is booked before it ends. No thread stays in the run queue for as long. */
 #define LONG_WAIT_NS NS_PER_S
@@ -37,6 +38,7 @@ static struct series *series_named(const struct open_request *request, const cha
 	if (!name && HASH_COUNT(assembler->work_names) == WORK_NAMES_MAX) {
 		CLEANUP(text_unrefp) struct text *other = text_from("(other)");
 
+		overflow_add(OVERFLOW_endpoints, 1);
 		return series_new(other, NULL, other);
 	}
 	if (!name) {

@@ -2,6 +2,7 @@
 #include "storage/sqlite/weights.h"
 
 #include "common/memory.h"
+#include "common/overflow.h"
 #include "storage/reader_backend.h"
 
 #define SLOTS_MIN 256
@@ -79,8 +80,10 @@ void weights_trim(struct weights *weights, size_t count_max)
 	for (size_t i = 0; i < weights->count; i++) {
 		struct weight weight = weights->rows[i];
 
-		if (i + 1 >= count_max)
+		if (i + 1 >= count_max && weight.stack) {
 			weight.stack = 0;
+			overflow_add(OVERFLOW_stacks, 1);
+		}
 		weights_add(&trimmed, weight);
 	}
 	weights_clear(weights);

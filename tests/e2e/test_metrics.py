@@ -28,6 +28,7 @@ TYPES = {
     "phpapm_database_writable": "gauge",
     "phpapm_listen_queue_connections": "gauge",
     "phpapm_losses_total": "counter",
+    "phpapm_overflows_total": "counter",
     "phpapm_probes_cpu_seconds_total": "counter",
     "phpapm_shed_level": "gauge",
     "phpapm_process_cpu_seconds_total": "counter",

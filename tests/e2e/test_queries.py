@@ -107,8 +107,37 @@ def test_5000_queries_in_one_request_are_all_counted_but_not_all_kept(watched):
 
     [request] = watched.api.wait_for_rows("requests")
     assert watched.api.query_counts() == {LOOKUP: 5000}
-    assert 0 < len(watched.api.request(request["id"])["spans"]) < 5000
+    detail = watched.api.request(request["id"])
+    assert 0 < len(detail["spans"]) < 5000
     assert request["partial"]
+    assert watched.api.overflows() == {"spans": detail["spans_dropped"]}
+
+
+def test_statements_past_the_cap_are_counted_together(watched):
+    watched.site.get("/queries/lookup.php?client=mysqli-text&times=1")
+
+    for first in range(0, 6000, 500):
+        assert watched.site.get(f"/queries/ever_new.php?first={first}&count=500").status == 200
+    watched.site.get("/queries/lookup.php?client=mysqli-text&times=1")
+
+    watched.api.wait_for_requests(14)
+    counts = watched.api.query_counts(limit=10_000)
+    assert (len(counts), counts[LOOKUP], counts["(other)"], counts.total()) == (5001, 2, 1001, 6002)
+    assert watched.api.overflows()["statements"] == 1001
+
+
+def test_past_the_cap_on_events_requests_are_still_counted(watch, database):
+    watched = watch("--max-event-rate", "64K", environment=database.environment)
+
+    assert watched.site.get_all(["/queries/lookup.php?client=mysqli-text&times=1000"] * 5) == {200: 5}
+
+    watched.api.wait_for_requests(5)
+    assert watched.api.endpoint_counts() == {"GET /queries/lookup.php": 5}
+    assert watched.api.losses().keys() == {"event_rate"}
+    assert 0 < watched.api.query_counts()[LOOKUP] < 5000
+    assert watched.api.get("queries")["lossy"]
+    status = watched.api.get("status")["collector"]
+    assert status["ring_bytes"] < (status["uptime_s"] + 1) * (64 << 10) + 5000
 
 
 def test_a_statement_prepared_before_the_collector_is_timed_without_a_text(stack, serve, database):

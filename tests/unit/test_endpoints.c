@@ -8,6 +8,7 @@
 
 #include "collector/naming/endpoints.h"
 #include "common/memory.h"
+#include "common/overflow.h"
 
 /* From the sanitizer's runtime, for which GCC ships no header. */
 size_t __sanitizer_get_current_allocated_bytes(void);
@@ -420,7 +421,9 @@ static void test_services_are_bounded(void **state)
 
 		text_unref(fixture.service);
 		fixture.service = text_from(name);
+		int64_t overflows = overflow_count(OVERFLOW_endpoints);
 		assert_string_equal(get("/a"), i < 512 ? "GET /a" : "(other)");
+		assert_int_equal(overflow_count(OVERFLOW_endpoints) - overflows, i >= 512);
 	}
 }
 

@@ -211,11 +211,18 @@ static void write_shedding(struct prometheus_writer *writer, const json_t *statu
 	prometheus_number(writer, NULL, (int64_t)json_array_size(json_object_get(status, "shed")));
 }
 
-static void write_collected(struct prometheus_writer *writer, const struct answers *answers)
+static void write_counts(struct prometheus_writer *writer, const char *label, json_t *counts)
 {
-	const char *cause;
+	const char *name;
 	json_t *count;
 
+	json_object_foreach(counts, name, count)
+		prometheus_number(writer, &(struct prometheus_labels){{{label, name}}},
+		                  json_integer_value(count));
+}
+
+static void write_collected(struct prometheus_writer *writer, const struct answers *answers)
+{
 	for (size_t i = 0; i < ARRAY_LENGTH(row_families); i++)
 		write_rows(writer, &row_families[i], answers->rows);
 	write_pools(writer, json_object_get(answers->pools, "pools"));
@@ -223,9 +230,9 @@ static void write_collected(struct prometheus_writer *writer, const struct answe
 	write_store_health(writer, json_object_get(answers->status, "store"));
 	write_shedding(writer, answers->status);
 	prometheus_family(writer, "phpapm_losses_total", "counter", "What went missing, by cause.");
-	json_object_foreach(json_object_get(answers->status, "losses"), cause, count)
-		prometheus_number(writer, &(struct prometheus_labels){{{"cause", cause}}},
-		                  json_integer_value(count));
+	write_counts(writer, "cause", json_object_get(answers->status, "losses"));
+	prometheus_family(writer, "phpapm_overflows_total", "counter", "What did not fit under a cap.");
+	write_counts(writer, "cap", json_object_get(answers->status, "overflows"));
 }
 
 /* `processes` has a status under each one's name. */

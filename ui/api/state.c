@@ -4,6 +4,7 @@
 
 #include "common/clock.h"
 #include "common/memory.h"
+#include "common/overflow.h"
 #include "storage/losses.h"
 #include "ui/api/call.h"
 
@@ -182,14 +183,17 @@ static json_t *losses_json(const struct loss_list *list)
 	return losses;
 }
 
-static json_t *loss_meanings_json(void)
+static void add_meanings(json_t *members)
 {
 	json_t *meanings = json_object();
 
 #define X(name, meaning) json_object_set_new(meanings, #name, json_string(meaning));
 	LOSSES(X)
+	json_object_set_new(members, "loss_meanings", meanings);
+	meanings = json_object();
+	OVERFLOWS(X)
+	json_object_set_new(members, "overflow_meanings", meanings);
 #undef X
-	return meanings;
 }
 
 static int read_store_status(struct call *call, struct store_usage *usage, struct loss_list **losses)
@@ -223,7 +227,7 @@ int api_status(struct call *call)
 	json_object_set_new(members, "store", store_json(&usage, json_object_get(answer, "store")));
 	json_object_set_new(members, "losses", live_losses ? json_incref(live_losses) : losses_json(stored));
 	json_object_set_new(members, "range_losses", losses_json(stored));
-	json_object_set_new(members, "loss_meanings", loss_meanings_json());
+	add_meanings(members);
 	error = call_begin_json(call, members, &writer);
 	if (!error)
 		json_writer_end(&writer);

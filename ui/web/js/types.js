@@ -178,12 +178,13 @@
 /**
  * @typedef {object} Status
  * @property {string} version
- * @property {Cost & Shedding & {state: string}} collector
+ * @property {Cost & Shedding & {state: string, overflows?: Record<string, number>}} collector
  * @property {Cost} server
  * @property {Store} store
  * @property {Record<string, number>} losses
  * @property {Record<string, number>} range_losses
  * @property {Record<string, string>} loss_meanings
+ * @property {Record<string, string>} overflow_meanings
  */
 
 /**

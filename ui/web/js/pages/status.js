@@ -70,6 +70,18 @@ function lossesTable({ collector, losses, range_losses: inRange, loss_meanings: 
   return new Table(columns, causes).element;
 }
 
+/** @param {Status} status */
+function overflowsCard({ collector: { overflows = {} }, overflow_meanings: meanings }) {
+  const caps = Object.keys(overflows).filter((cap) => overflows[cap]);
+  /** @type {Column<string>[]} */
+  const columns = [
+    { label: 'Cap', cell: (cap) => h('code', {}, cap) },
+    { label: 'Meaning', class: 'wrap', cell: (cap) => meanings[cap] },
+    { label: 'Since the start', class: 'number', cell: (cap) => count(overflows[cap]) },
+  ];
+  return caps.length > 0 && card('Caps that were reached', [], new Table(columns, caps).element);
+}
+
 /** @type {import('../app.js').Page} */
 export async function statusPage(signal) {
   const [status, live, troubles] = await Promise.all([
@@ -88,6 +100,7 @@ export async function statusPage(signal) {
       costTiles(status),
       card('Targets', [], targets, ...past),
       card('Losses', [], lossesTable(status)),
+      overflowsCard(status),
       muted(`phpapm ${status.version}`),
     ],
   };
