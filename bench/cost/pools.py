@@ -100,6 +100,8 @@ class Watched:
             while self.sent < goal:
                 self.load(request, 0.3)
 
+        # The very first request fills the application's caches, with queries that others do not run.
+        self.load(request, 0)
         self._stepped_shares[request] = self.stepped_share(visit_all)
         self.load(request, duration_s)
 
