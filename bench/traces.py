@@ -14,7 +14,6 @@ from .demo import seconds
 from .estimates import percentile, ratio
 from .stack import Api, Collector, MariaDB, Site, Stack, StackError, exit_on_signals, start_shop
 from .stack.client import fetch
-from .stack.collector import never_shedding
 from .stack.fpm import PHP_FPM
 from .stack.service import Service
 from .tables import print_table
@@ -71,7 +70,7 @@ def make_variants(stack: Stack) -> tuple[list[Variant], Api]:
     site = start_shop(stack, mariadb, pool=pool)
     # Without the caps, so that N alone decides.
     flags = ["--trace-slow=no", "--max-traces-per-second", "100000", "--max-running-traces", "256"]
-    api = stack.start(Collector, pids=[site.fpm.pid], flags=[*flags, *never_shedding()]).api
+    api = stack.start(Collector, pids=[site.fpm.pid], flags=flags).api
 
     variants = [Variant("no tracing", site, {}), Variant("no tracing (control)", site, {})]
     for mode in ["timeline", "calls"]:

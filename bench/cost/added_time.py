@@ -11,7 +11,6 @@ from typing import Iterator
 
 from ..estimates import Estimate, difference
 from ..stack import Site, Stack, StackError
-from ..stack.collector import never_shedding
 from ..stack.fastcgi import flood
 from ..tables import print_heading, print_table
 from ..turns import interleave
@@ -74,7 +73,7 @@ class Trial:
             origin = start_scripts(stack)
             sites = [start_twin(stack, origin, workers, linked=linked) for _ in range(3)]
         self.none, self.control = sites[:2]
-        self.watched = Watched(stack, sites[2], never_shedding())
+        self.watched = Watched(stack, sites[2])
         self.watched.keep_to(os.sched_getaffinity(0) - {REQUESTS_CPU} or {REQUESTS_CPU})
         self._times: dict[Site, dict[int, Times]] = {site: {} for site in sites}
         self._host_wide: Times = {}

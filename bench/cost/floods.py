@@ -9,7 +9,6 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Callable
 
 from ..stack import Api, Collector, Site, Stack, StackError, fetch, start_site
-from ..stack.collector import never_shedding
 from ..stack.fastcgi import flood
 from ..tables import print_heading
 from .footprint import Footprint, footprint
@@ -79,7 +78,7 @@ def peak_memory(options: Options) -> list[Result]:
             for number in range(SERVICES)
         ]
         pids = [site.fpm.pid for site in sites]
-        collector = stack.start(Collector, pids=pids, flags=never_shedding(), environment=SETTINGS)
+        collector = stack.start(Collector, pids=pids, environment=SETTINGS)
         jobs: list[Job] = [
             functools.partial(send, sites, "empty.php", 200),
             *[functools.partial(send, sites, "flood.php", 2)] * 2,

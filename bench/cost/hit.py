@@ -2,7 +2,6 @@
 
 from ..estimates import percentile
 from ..stack import Stack
-from ..stack.collector import never_shedding
 from ..tables import print_heading, print_table
 from . import traps
 from .options import Options
@@ -28,7 +27,7 @@ def split_one_hit(_options: Options) -> list[Result]:
     print_table(["Median and quartiles, µs", "In a loop", "With cold caches"], rows)
 
     with Stack() as stack:
-        watched = Watched(stack, start_twin(stack, start_scripts(stack)), never_shedding())
+        watched = Watched(stack, start_twin(stack, start_scripts(stack)))
         watched.warm_up(QUERIES, 0.5)
         account = watched.account(QUERIES, 2)
         watched.check()

@@ -14,7 +14,7 @@ from . import traps
 from .account import Account, Program, Usage
 from .probes import bpf_statistics, registers_in_use
 
-STATUS_COUNTERS = ("ring_bytes", "reader_wakeups")
+STATUS_COUNTERS = ("ring_bytes", "reader_wakeups", "probes_us")
 
 TRAPS_BY_TYPE = {"kprobe": "uprobe", "raw_tracepoint": "tracepoint"}
 # The kernel does not say what a perf event's program is attached to.

@@ -67,14 +67,10 @@ def start_twin(
 class Watched:
     """A pool and its collector. It counts what it sends, since one that dropped work would be cheap too."""
 
-    def __init__(
-        self, stack: Stack, site: Site, flags: Sequence[str] = (), environment: Mapping[str, str] = {}
-    ) -> None:
+    def __init__(self, stack: Stack, site: Site, environment: Mapping[str, str] = {}) -> None:
         self.site = site
         self.workers = site.fpm.workers()
-        self.collector = stack.start(
-            Collector, pids=[site.fpm.pid], flags=flags, environment={**SETTINGS, **environment}
-        )
+        self.collector = stack.start(Collector, pids=[site.fpm.pid], environment={**SETTINGS, **environment})
         self.collector.api.wait_for_target(site.fpm.name, state="ok", workers=len(self.workers))
         self.meter = Meter(self.collector, self.workers)
         self.sent = 0

@@ -4,7 +4,6 @@ import time
 from pathlib import Path
 
 from ..stack import Stack, StackError
-from ..stack.collector import never_shedding
 from ..stack.fastcgi import flood
 from ..stack.processes import context_switches
 from ..tables import print_heading, print_table
@@ -72,8 +71,9 @@ def send_paced(watched: Watched, duration_s: float) -> int:
     began = time.monotonic()
     while (elapsed_s := time.monotonic() - began) < duration_s:
         time.sleep(max(0, sent / RATE - elapsed_s))
-        flood(watched.site, [b"/orders/%d" % (sent + number) for number in range(BURST)], "empty.php")
-        sent += BURST
+        due = max(sent + BURST, int(elapsed_s * RATE))
+        flood(watched.site, [b"/orders/%d" % number for number in range(sent, due)], "empty.php")
+        sent = due
     watched.sent += sent
     return sent
 
@@ -81,7 +81,7 @@ def send_paced(watched: Watched, duration_s: float) -> int:
 def wakeups(options: Options) -> list[Result]:
     print_heading(f"{RATE} empty requests a second")
     with Stack() as stack:
-        watched = Watched(stack, start_twin(stack, start_scripts(stack)), never_shedding())
+        watched = Watched(stack, start_twin(stack, start_scripts(stack)))
         send_paced(watched, 1)
         traps.costs_ns()
         switches = context_switches(watched.collector.pid)

@@ -2,10 +2,9 @@
 
 import functools
 from dataclasses import dataclass
-from typing import Mapping, Sequence
+from typing import Mapping
 
 from ..stack import MariaDB, Site, Stack, StackError, start_wordpress
-from ..stack.collector import never_shedding
 from ..tables import print_heading, print_table
 from .account import Account
 from .footprint import Footprint, footprint
@@ -29,15 +28,11 @@ def install(stack: Stack) -> Site:
 
 
 def measure(
-    duration_s: float,
-    workers: int = USUAL_POOL,
-    linked: bool = False,
-    flags: Sequence[str] = (),
-    environment: Mapping[str, str] = {},
+    duration_s: float, workers: int = USUAL_POOL, linked: bool = False, environment: Mapping[str, str] = {}
 ) -> Run:
     with Stack() as stack:
         site = start_twin(stack, install(stack), workers, linked=LINKED if linked else None)
-        watched = Watched(stack, site, flags, environment)
+        watched = Watched(stack, site, environment)
         watched.warm_up(FRONT_PAGE, duration_s / 4)
         run = Run(watched.account(FRONT_PAGE, duration_s), footprint(watched.collector))
         watched.check()
@@ -53,13 +48,18 @@ def with_usual_pool(options: Options) -> Run:
 
 @functools.cache
 def with_large_pool(options: Options) -> Run:
-    return measure(options.duration_s / 2, LARGE_POOL, flags=never_shedding())
+    return measure(options.duration_s / 2, LARGE_POOL)
 
 
 def total_cost(options: Options) -> list[Result]:
     print_heading("WordPress")
     run = with_usual_pool(options)
+    usage = run.account.usage
     run.account.print()
+    print(
+        f"In the kernel that is {run.account.kernel_ns / usage.requests / 1e3:.0f} µs a request.",
+        f"phpapm's own estimate, for its budget, is {usage.status['probes_us'] / usage.requests:.0f} µs.",
+    )
     run.memory.print()
     return [
         share_result("Total cost on WordPress", run.account.share, 0.01),
@@ -78,7 +78,7 @@ def large_pool(options: Options) -> list[Result]:
 def linked_mysqlnd(options: Options) -> list[Result]:
     print_heading(f"WordPress with {LARGE_POOL} workers and linked-in mysqlnd")
     debian = with_large_pool(options).account
-    linked = measure(options.duration_s / 2, LARGE_POOL, linked=True, flags=never_shedding()).account
+    linked = measure(options.duration_s / 2, LARGE_POOL, linked=True).account
     linked.print()
     # That build is not optimized, and a slow PHP makes any cost look small.
     each_ns = debian.each_ns() - debian.each_ns("uprobe") + linked.each_ns("uprobe")
@@ -92,7 +92,7 @@ def linked_mysqlnd(options: Options) -> list[Result]:
 def memoization(options: Options) -> list[Result]:
     print_heading("Memoized frames and stacks, on WordPress")
     on = with_usual_pool(options).account
-    off = measure(options.duration_s / 2, flags=never_shedding(), environment=NO_MEMO).account
+    off = measure(options.duration_s / 2, environment=NO_MEMO).account
 
     def ring_bytes(account: Account) -> float:
         return account.usage.status["ring_bytes"] / account.usage.requests

@@ -8,16 +8,11 @@ from typing import Mapping, Sequence
 from .api import Api
 from .client import fetch
 from .processes import family
-from .service import REPOSITORY, Service, run
+from .service import REPOSITORY, Service
 
 PHPAPM = REPOSITORY / os.environ.get("PHPAPM_BUILD", "build") / "phpapm"
 
 SERVING = re.compile(r"serving on http://127\.0\.0\.1:(\d+)/")
-
-
-def never_shedding() -> list[str]:
-    """Flags with which all features stay on, whatever they cost."""
-    return ["--cost-budget", "0"] if "--cost-budget" in run([PHPAPM, "run", "--help"]) else []
 
 
 class Collector(Service):
