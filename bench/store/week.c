@@ -1,0 +1,87 @@
+/*
+ * A week of traffic, through the store's own interface.
+ *
+ * Second by second that would take an hour. So only the last minute comes that way, and the two hours before
+ * it by the minute. Earlier hours come whole, which leaves the same rows behind. They share one hour's
+ * counts, and their profiles are only as large as a page reads: see traffic_sample_hour().
+ */
+#include <inttypes.h>
+
+#include "bench/store/parts.h"
+#include "bench/store/traffic.h"
+#include "common/clock.h"
+#include "common/memory.h"
+#include "storage/batch_contents.h"
+
+struct week {
+	struct store *store;
+	struct traffic *traffic;
+	int64_t now_unix_s;
+	int error;
+};
+
+static void write_batch(struct week *week, const struct batch *batch)
+{
+	if (!week->error)
+		week->error = write_and_maintain(week->store, batch, week->now_unix_s * US_PER_S);
+}
+
+static void move_batch(struct batch *batch, int64_t unix_s)
+{
+	for (struct batch_rollup *rollup = batch->rollups; rollup; rollup = rollup->hh.next) {
+		if (rollup->measures.last_unix_us)
+			rollup->measures.last_unix_us += (unix_s - rollup->key.start_unix_s) * US_PER_S;
+		rollup->key.start_unix_s = unix_s;
+	}
+}
+
+static void write_hours(struct week *week, int64_t until_s)
+{
+	struct batch *counts = batch_new();
+
+	for (int second = 0; second < HOUR_S; second++)
+		traffic_count_second(week->traffic, counts, week->now_unix_s * US_PER_S);
+	for (; week->now_unix_s < until_s; week->now_unix_s += HOUR_S) {
+		struct batch *profiles = batch_new();
+
+		move_batch(counts, week->now_unix_s);
+		write_batch(week, counts);
+		traffic_sample_hour(week->traffic, profiles, week->now_unix_s * US_PER_S);
+		write_batch(week, profiles);
+		batch_free(profiles);
+	}
+	batch_free(counts);
+}
+
+static void write_seconds(struct week *week, int64_t until_s, int64_t seconds_each)
+{
+	for (; week->now_unix_s < until_s; week->now_unix_s += seconds_each) {
+		struct batch *batch = batch_new();
+
+		for (int64_t second = 0; second < seconds_each; second++)
+			traffic_add_second(week->traffic, batch, (week->now_unix_s + second) * US_PER_S);
+		write_batch(week, batch);
+		batch_free(batch);
+	}
+}
+
+int fill_week(const char *path, const char *recording_path, int endpoint_count, int64_t end_unix_s)
+{
+	CLEANUP(recording_clear) struct recording recording = {0};
+	int64_t start_s = period_start(end_unix_s - BENCH_LIMITS.retention_s, HOUR_S);
+	struct week week = {.now_unix_s = start_s};
+	int error = recording_load(recording_path, &recording);
+
+	if (!error)
+		error = store_open_writer(path, &BENCH_LIMITS, &week.store);
+	if (error)
+		return error;
+	week.traffic = traffic_new(&recording, endpoint_count);
+	write_hours(&week, period_start(end_unix_s - INT64_C(2) * HOUR_S, HOUR_S));
+	write_seconds(&week, period_start(end_unix_s - 1, MINUTE_S), MINUTE_S);
+	write_seconds(&week, end_unix_s, 1);
+	traffic_free(week.traffic);
+	store_free(week.store);
+	printf("{\"requests\": %" PRId64 "}\n", (end_unix_s - start_s) * TRAFFIC_REQUESTS_PER_SECOND);
+	return week.error;
+}
