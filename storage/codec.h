@@ -35,6 +35,10 @@ static inline uint64_t decode_number(struct decoder *decoder)
 {
 	uint64_t number = 0;
 
+	if (__builtin_expect(decoder->left > 0 && *decoder->next < 0x80, true)) {
+		decoder->left--;
+		return *decoder->next++;
+	}
 	for (unsigned shift = 0; shift < 64 && decoder->left > 0; shift += 7) {
 		uint8_t byte = *decoder->next++;
 

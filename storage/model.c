@@ -82,22 +82,31 @@ void text_unref(struct text *text)
 	free(text);
 }
 
+uint64_t stack_id_within(uint64_t around_id, const struct frame *frames, uint32_t count)
+{
+	uint64_t id = around_id;
+
+	while (count > 0) {
+		const struct frame *frame = &frames[--count];
+		uint64_t parts[] = {text_id(frame->function), text_id(frame->file), frame->line};
+
+		id = content_id(parts, sizeof(parts), id);
+	}
+	return id;
+}
+
 struct stack *stack_new(const struct frame *frames, uint32_t depth)
 {
 	struct stack *stack = memory_new(sizeof(*stack) + depth * sizeof(*frames));
 
-	stack->id = 1;
 	for (uint32_t i = 0; i < depth; i++) {
-		uint64_t parts[] = {text_id(frames[i].function), text_id(frames[i].file), frames[i].line};
-
 		stack->frames[i] = frames[i];
 		text_ref(frames[i].function);
 		text_ref(frames[i].file);
-		stack->id = content_id(parts, sizeof(parts), stack->id);
 	}
+	stack->id = stack_id_within(STACK_ID_EMPTY, frames, depth);
 	stack->depth = depth;
 	atomic_init(&stack->references, 1);
-	account(stack_bytes(stack));
 	return stack;
 }
 

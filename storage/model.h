@@ -64,6 +64,10 @@ struct stack *stack_new(const struct frame *frames, uint32_t depth);
 struct stack *stack_ref(struct stack *stack);
 void stack_unref(struct stack *stack);
 
+#define STACK_ID_EMPTY 1
+/* The id of a stack that has these frames inside those of another. */
+uint64_t stack_id_within(uint64_t around_id, const struct frame *frames, uint32_t count);
+
 static inline void stack_unrefp(struct stack **stack)
 {
 	stack_unref(*stack);

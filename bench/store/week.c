@@ -1,9 +1,9 @@
 /*
  * A week of traffic, through the store's own interface.
  *
- * Second by second that would take an hour. So only the last minute comes that way, and the two hours before
- * it by the minute. Earlier hours come whole, which leaves the same rows behind. They share one hour's
- * counts, and their profiles are only as large as a page reads: see traffic_sample_hour().
+ * Second by second that would take an hour. So only the last minute comes that way, and the hour before it by
+ * the minute. Earlier hours come whole, which leaves the same rows behind. They share one hour's counts, and
+ * have only as much of a profile as it takes to fill the rows that pages read.
  */
 #include <inttypes.h>
 
@@ -12,6 +12,9 @@
 #include "common/clock.h"
 #include "common/memory.h"
 #include "storage/batch_contents.h"
+
+/* In the days that are read whole. */
+#define PROFILE_EVERY_S (INT64_C(8) * HOUR_S)
 
 struct week {
 	struct store *store;
@@ -38,6 +41,7 @@ static void move_batch(struct batch *batch, int64_t unix_s)
 static void write_hours(struct week *week, int64_t until_s)
 {
 	struct batch *counts = batch_new();
+	int64_t first_day_end_s = period_start(week->now_unix_s, DAY_S) + DAY_S;
 
 	for (int second = 0; second < HOUR_S; second++)
 		traffic_count_second(week->traffic, counts, week->now_unix_s * US_PER_S);
@@ -46,7 +50,9 @@ static void write_hours(struct week *week, int64_t until_s)
 
 		move_batch(counts, week->now_unix_s);
 		write_batch(week, counts);
-		traffic_sample_hour(week->traffic, profiles, week->now_unix_s * US_PER_S);
+		if (week->now_unix_s < first_day_end_s || week->now_unix_s >= period_start(until_s, DAY_S) ||
+		    week->now_unix_s % PROFILE_EVERY_S == 0)
+			traffic_sample_hour(week->traffic, profiles, week->now_unix_s * US_PER_S);
 		write_batch(week, profiles);
 		batch_free(profiles);
 	}
@@ -77,7 +83,7 @@ int fill_week(const char *path, const char *recording_path, int endpoint_count, 
 	if (error)
 		return error;
 	week.traffic = traffic_new(&recording, endpoint_count);
-	write_hours(&week, period_start(end_unix_s - INT64_C(2) * HOUR_S, HOUR_S));
+	write_hours(&week, period_start(end_unix_s - HOUR_S, HOUR_S));
 	write_seconds(&week, period_start(end_unix_s - 1, MINUTE_S), MINUTE_S);
 	write_seconds(&week, end_unix_s, 1);
 	traffic_free(week.traffic);

@@ -26,30 +26,11 @@ static void take_rows(struct store *store, const struct rollup_key *journal, str
 	        NUMBER(JOURNAL_LENGTH_S), NUMBER(journal->kind), NUMBER(journal->start_s), NUMBER(last));
 }
 
-/* The parts are of one series. Returns the bytes written. */
-static int64_t fold_series(struct store *store, struct rollup_key key, int64_t minute_s,
-                           const struct part *parts, size_t count)
-{
-	CLEANUP(encoder_clear) struct encoder data = {0};
-	struct minutes minutes = {minute_s, minute_s};
-
-	for (size_t i = 0; i < count; i++)
-		encode_bytes(&data, parts[i].bytes, parts[i].length);
-	key.series = parts->number;
-
-	int64_t written_bytes = rollups_add(store, &key, minutes, &data);
-
-	if (key.length_s == MINUTE_S || !kind_has_totals(key.kind))
-		return written_bytes;
-	key.series = -key.series;
-	return written_bytes + rollups_add(store, &key, minutes, &data);
-}
-
 void journal_add(struct store *store, struct journal_row *row, int64_t series, const void *bytes,
                  size_t length)
 {
 	part_encode(&row->data, series, bytes, length);
-	if ((int64_t)row->data.length >= store->budget.row_bytes)
+	if ((int64_t)row->data.length >= store->budget.step_bytes / 2)
 		journal_flush(store, row);
 }
 
@@ -60,6 +41,26 @@ void journal_flush(struct store *store, struct journal_row *row)
 	if (row->data.length > 0)
 		rollups_insert(store, &key, (struct minutes){row->minute_s, row->minute_s}, &row->data);
 	encoder_clear(&row->data);
+}
+
+/* The parts are of one series. What they add to a total goes into the journal. Returns the bytes written. */
+static int64_t fold_series(struct store *store, struct rollup_key key, const struct part *parts, size_t count,
+                           struct journal_row *rest)
+{
+	CLEANUP(encoder_clear) struct encoder data = {0};
+
+	for (size_t i = 0; i < count; i++)
+		encode_bytes(&data, parts[i].bytes, parts[i].length);
+	key.series = parts->number;
+
+	int64_t written_bytes =
+		rollups_add(store, &key, (struct minutes){rest->minute_s, rest->minute_s}, &data);
+
+	if (key.series <= 0 || !kind_has_totals(key.kind))
+		return written_bytes;
+	journal_add(store, rest, -objects_series_without_endpoint(store->objects, key.series), data.bytes,
+	            data.length);
+	return written_bytes + (int64_t)data.length;
 }
 
 static void fold_minute(struct store *store, enum rollup_kind kind, int64_t minute_s)
@@ -81,7 +82,7 @@ static void fold_minute(struct store *store, enum rollup_kind kind, int64_t minu
 	while (next < parts.count && written_bytes < store->budget.step_written_bytes) {
 		size_t end = parts_run_end(&parts, next);
 
-		written_bytes += fold_series(store, key, minute_s, &parts.items[next], end - next);
+		written_bytes += fold_series(store, key, &parts.items[next], end - next, &rest);
 		next = end;
 	}
 	for (; next < parts.count; next++) {

@@ -97,10 +97,10 @@ static int64_t first_position(struct store *store)
 	return QUERY_NUMBER(&store->database, NO_DATA, "SELECT min(position) FROM requests");
 }
 
-/* Rounded as marks are, so that it changes only when objects may have become garbage. */
+/* In the unit of marks, so that it changes only when objects may have become garbage. */
 static int64_t round_to_mark(int64_t oldest, int64_t unit)
 {
-	return oldest == NO_DATA ? NO_DATA : period_start(oldest, unit);
+	return oldest == NO_DATA ? NO_DATA : period_start(oldest, unit) / unit;
 }
 
 bool writer_sweep(struct store *store)
@@ -109,11 +109,13 @@ bool writer_sweep(struct store *store)
 		return true;
 
 	int64_t oldest[USER_COUNT] = {
-		[USER_DETAIL] = round_to_mark(first_position(store), writer_detail_mark_bytes(store)),
+		[USER_DETAIL] = round_to_mark(first_position(store), DETAIL_MARK_UNIT_BYTES),
 		[USER_PROFILE] = round_to_mark(oldest_of_user(store, USER_PROFILE).start_s, HOUR_S),
 		[USER_ROLLUP] = round_to_mark(oldest_of_user(store, USER_ROLLUP).start_s, HOUR_S),
 	};
 
+	if (oldest[USER_DETAIL] != NO_DATA)
+		oldest[USER_DETAIL] = period_start(oldest[USER_DETAIL], writer_detail_mark_step(store));
 	if (memcmp(oldest, store->swept_oldest, sizeof(oldest)) == 0)
 		return false;
 	memcpy(store->swept_oldest, oldest, sizeof(oldest));

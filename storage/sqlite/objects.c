@@ -2,7 +2,6 @@
 
 #include <string.h>
 #include <sys/param.h>
-#include <xxhash.h>
 
 #include "storage/sqlite/schema.h"
 
@@ -13,6 +12,10 @@
 #define KNOWN_WAYS 4
 /* About a millisecond of scanning. The next step goes on from there. */
 #define SWEEP_ROWS_MAX 8192
+
+#define SERIES_NAMES 5
+/* Stacks share their outer frames, this many at a time. */
+#define SHARED_FRAMES 4
 
 struct known {
 	uint64_t id;
@@ -167,29 +170,52 @@ static int64_t add_frame(struct objects *objects, const struct frame *frame)
 	return put(objects, id, &data);
 }
 
-int64_t objects_add_stack(struct objects *objects, const struct stack *stack)
+static int64_t put_frames(struct objects *objects, uint64_t id, const struct frame *frames, uint32_t count,
+                          int64_t around)
 {
 	CLEANUP(encoder_clear) struct encoder data = {0};
-	int64_t number;
 
-	if (!stack)
-		return 0;
-	if (is_settled(objects, stack->id, &number))
-		return number;
 	encode_number(&data, OBJECT_STACK);
-	encode_number(&data, stack->depth);
-	for (uint32_t i = 0; i < stack->depth; i++)
-		encode_number(&data, add_frame(objects, &stack->frames[i]));
-	return put(objects, stack->id, &data);
+	encode_number(&data, count);
+	for (uint32_t i = 0; i < count; i++)
+		encode_number(&data, add_frame(objects, &frames[i]));
+	if (around)
+		encode_number(&data, around);
+	return put(objects, id, &data);
 }
 
-int64_t objects_add_series(struct objects *objects, const struct series *series)
+int64_t objects_add_stack(struct objects *objects, const struct stack *stack)
+{
+	int64_t number;
+
+	if (is_settled(objects, stack ? stack->id : 0, &number))
+		return number;
+
+	/* ids[n] is that of the stack of its outer n * SHARED_FRAMES frames. */
+	uint32_t levels = stack->depth ? (stack->depth - 1) / SHARED_FRAMES : 0;
+	CLEANUP(freep) uint64_t *ids = memory_new((levels + 1) * sizeof(*ids));
+	const struct frame *outermost_end = stack->frames + stack->depth;
+	uint32_t level;
+
+	ids[0] = STACK_ID_EMPTY;
+	for (level = 1; level <= levels; level++)
+		ids[level] = stack_id_within(ids[level - 1], outermost_end - (size_t)level * SHARED_FRAMES,
+		                             SHARED_FRAMES);
+	for (level = levels; level > 0 && !is_settled(objects, ids[level], &number);)
+		level--;
+	if (level == 0)
+		number = 0;
+	while (++level <= levels)
+		number = put_frames(objects, ids[level], outermost_end - (size_t)level * SHARED_FRAMES,
+		                    SHARED_FRAMES, number);
+	return put_frames(objects, stack->id, stack->frames, stack->depth - levels * SHARED_FRAMES, number);
+}
+
+static int64_t add_series(struct objects *objects, const struct series *series, int64_t without_endpoint)
 {
 	CLEANUP(encoder_clear) struct encoder data = {0};
 	int64_t number;
 
-	if (!series)
-		return 0;
 	if (is_settled(objects, series->id, &number))
 		return number;
 	encode_number(&data, OBJECT_SERIES);
@@ -198,7 +224,26 @@ int64_t objects_add_series(struct objects *objects, const struct series *series)
 	encode_number(&data, objects_add_text(objects, series->endpoint));
 	encode_number(&data, objects_add_text(objects, series->namespace));
 	encode_number(&data, objects_add_text(objects, series->pod));
+	if (without_endpoint)
+		encode_number(&data, without_endpoint);
 	return put(objects, series->id, &data);
+}
+
+int64_t objects_add_series(struct objects *objects, const struct series *series)
+{
+	int64_t number;
+
+	if (is_settled(objects, series ? series->id : 0, &number))
+		return number;
+	if (!series->endpoint)
+		return add_series(objects, series, 0);
+
+	struct series *whole =
+		series_new_in_pod(series->service, series->version, NULL, series->namespace, series->pod);
+
+	number = add_series(objects, whole, 0);
+	series_unref(whole);
+	return add_series(objects, series, number);
 }
 
 int64_t objects_add_subject(struct objects *objects, const struct subject *subject)
@@ -217,24 +262,24 @@ int64_t objects_add_subject(struct objects *objects, const struct subject *subje
 	return put(objects, id, &data);
 }
 
-uint64_t objects_series_without_endpoint(struct objects *objects, int64_t number)
+int64_t objects_series_without_endpoint(struct objects *objects, int64_t number)
 {
 	sqlite3_stmt *row =
 		QUERY(objects->database, "SELECT data FROM objects WHERE number = ?", NUMBER(number));
 
 	if (!database_next(objects->database, row))
-		return 0;
+		return number;
 
 	struct decoder data = database_column_decoder(row, 0);
-	/* Its type, service, version, endpoint, namespace and pod. */
-	uint64_t parts[6];
 
-	for (size_t i = 0; i < ARRAY_LENGTH(parts); i++)
-		parts[i] = decode_number(&data);
-	parts[3] = 0;
+	/* Past its type and its names. */
+	for (int i = 0; i < 1 + SERIES_NAMES; i++)
+		decode_number(&data);
+	if (data.left > 0)
+		number = decode_below(&data, INT64_MAX);
 	database_check_decoder(objects->database, &data);
 	sqlite3_reset(row);
-	return XXH3_64bits(parts, sizeof(parts));
+	return number;
 }
 
 void objects_begin_sweep(struct objects *objects, const int64_t oldest[USER_COUNT])

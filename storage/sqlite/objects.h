@@ -14,8 +14,8 @@
 #include "storage/sqlite/database.h"
 
 enum user {
-	USER_DETAIL,  /* marks are positions in `requests`, rounded up */
-	USER_PROFILE, /* marks are the ends of hours, as for USER_ROLLUP */
+	USER_DETAIL,  /* marks are positions in `requests`, in DETAIL_MARK_UNIT_BYTES and rounded up */
+	USER_PROFILE, /* marks are hours since 1970, rounded up, as for USER_ROLLUP */
 	USER_ROLLUP,
 	USER_COUNT,
 };
@@ -36,8 +36,8 @@ int64_t objects_add_stack(struct objects *objects, const struct stack *stack);
 int64_t objects_add_series(struct objects *objects, const struct series *series);
 int64_t objects_add_subject(struct objects *objects, const struct subject *subject);
 
-/* A hash that is the same for stored series that differ only in their endpoint. */
-uint64_t objects_series_without_endpoint(struct objects *objects, int64_t number);
+/* The number of a stored series without its endpoint. */
+int64_t objects_series_without_endpoint(struct objects *objects, int64_t number);
 
 /* A sweep deletes the objects that have no mark past `oldest`. A rollback ends it. */
 void objects_begin_sweep(struct objects *objects, const int64_t oldest[USER_COUNT]);

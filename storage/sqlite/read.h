@@ -13,6 +13,7 @@ struct read {
 	struct filter filter;
 	void *result;
 	struct loaded *loaded; /* goes to the result, which may therefore point into it */
+	int stack_nesting;
 };
 
 /* Until read_end(), SQL has the function wanted(series), which applies the filter's names. */
@@ -71,12 +72,11 @@ struct scan {
 	struct rollup_row row;
 };
 
-/*
- * Visits the rollups that pass the filter: `for (scan_start(...); scan_next(&scan);)`. If the kind has totals
- * and the filter names no endpoint, a row's endpoint means nothing.
- */
+/* Visits the rollups that pass the filter: `for (scan_start(...); scan_next(&scan);)`. */
 void scan_start(struct scan *scan, struct read *read, enum rollup_kind kind);
-/* The same, with rows that each lie in one step. That must come from scan_step_s(). */
+/* The same but quicker, for a read that does not tell endpoints apart. */
+void scan_start_totals(struct scan *scan, struct read *read, enum rollup_kind kind);
+/* That, with rows that each lie in one step. The step must come from scan_step_s(). */
 void scan_start_by_step(struct scan *scan, struct read *read, enum rollup_kind kind, int64_t step_s);
 bool scan_next(struct scan *scan);
 /* Add the current row's measures, with its histogram or without. */

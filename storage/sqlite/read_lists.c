@@ -70,7 +70,7 @@ int read_queries(struct reader *reader, const struct filter *filter, struct quer
 
 	struct groups *groups = groups_new(&read);
 
-	for (scan_start(&scan, &read, ROLLUP_QUERY); scan_next(&scan);) {
+	for (scan_start_totals(&scan, &read, ROLLUP_QUERY); scan_next(&scan);) {
 		const struct subject *subject = scan.row.subject;
 		struct group_key query = {{scan.row.query_id}};
 		struct group_key caller = {{scan.row.subject_number}};
@@ -217,7 +217,7 @@ int read_services(struct reader *reader, const struct filter *filter, struct ser
 
 	groups->without_histograms = true;
 	for (size_t i = 0; i < ARRAY_LENGTH(kinds); i++) {
-		for (scan_start(&scan, &read, kinds[i]); scan_next(&scan);) {
+		for (scan_start_totals(&scan, &read, kinds[i]); scan_next(&scan);) {
 			const struct series *series = scan.row.series;
 			uint64_t pod = filter->by_pod ? text_id(series->pod) : 0;
 			struct group_key key = {{text_id(series->service), text_id(series->version) ^ pod}};

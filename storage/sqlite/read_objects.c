@@ -13,7 +13,13 @@ struct loaded {
 		struct subject subject; /* first, as the largest; it and a frame borrow their texts */
 		struct frame frame;
 		struct text *text;
-		struct stack *stack;
+		struct {
+			struct frame *inner; /* borrows its texts too */
+			uint32_t inner_count;
+			uint32_t depth;
+			const struct loaded *around; /* or NULL */
+			struct stack *stack;         /* made when it is asked for */
+		};
 		struct series *series;
 	};
 	UT_hash_handle hh;
@@ -31,13 +37,34 @@ static struct frame decode_frame(struct read *read, struct decoder *data)
 	return load(read, decode_number(data), OBJECT_FRAME)->frame;
 }
 
-static struct stack *decode_stack(struct read *read, struct decoder *data)
-{
-	size_t depth = decode_count(data);
-	CLEANUP(freep) struct frame *frames = memory_resize(NULL, depth, sizeof(*frames));
+/* Far more than any stack has. It bounds the recursion in damaged data. */
+#define STACK_NESTING_MAX 1024
 
-	for (size_t i = 0; i < depth; i++)
-		frames[i] = decode_frame(read, data);
+static void decode_stack(struct read *read, struct decoder *data, struct loaded *object)
+{
+	object->inner_count = decode_count(data);
+	object->inner = memory_resize(NULL, object->inner_count, sizeof(*object->inner));
+	for (size_t i = 0; i < object->inner_count; i++)
+		object->inner[i] = decode_frame(read, data);
+	object->depth = object->inner_count;
+	if (data->left == 0)
+		return;
+	if (++read->stack_nesting < STACK_NESTING_MAX) {
+		object->around = load(read, decode_number(data), OBJECT_STACK);
+		object->depth += object->around->depth;
+	}
+	read->stack_nesting--;
+}
+
+static struct stack *make_stack(const struct loaded *object)
+{
+	CLEANUP(freep) struct frame *frames = memory_resize(NULL, object->depth, sizeof(*frames));
+	uint32_t depth = 0;
+
+	for (const struct loaded *part = object; part; part = part->around) {
+		for (uint32_t i = 0; i < part->inner_count && depth < object->depth; i++)
+			frames[depth++] = part->inner[i];
+	}
 	return stack_new(frames, depth);
 }
 
@@ -54,6 +81,9 @@ static void decode_series(struct read *read, struct decoder *data, struct loaded
 	struct text *namespace = decode_text(read, data);
 	struct text *pod = decode_text(read, data);
 
+	/* Only the writer needs the series without the endpoint. */
+	if (data->left > 0)
+		decode_number(data);
 	object->series = series_new_in_pod(service, version, endpoint, namespace, pod);
 	object->wanted = name_passes(read->filter.service, service) &&
 	                 name_passes(read->filter.version, version) &&
@@ -61,7 +91,7 @@ static void decode_series(struct read *read, struct decoder *data, struct loaded
 	                 name_passes(read->filter.namespace, namespace) && name_passes(read->filter.pod, pod);
 }
 
-/* A part is always of a simpler type than the whole, so damaged data cannot lead in a circle. */
+/* But for stacks, a part is of a simpler type than the whole, so damaged data cannot lead in a circle. */
 static void decode_object(struct read *read, struct decoder *data, struct loaded *object)
 {
 	switch (object->type) {
@@ -75,7 +105,7 @@ static void decode_object(struct read *read, struct decoder *data, struct loaded
 		object->frame.line = decode_number(data);
 		break;
 	case OBJECT_STACK:
-		object->stack = decode_stack(read, data);
+		decode_stack(read, data, object);
 		break;
 	case OBJECT_SERIES:
 		decode_series(read, data, object);
@@ -140,7 +170,11 @@ struct text *read_text(struct read *read, int64_t number)
 
 struct stack *read_stack(struct read *read, int64_t number)
 {
-	return load(read, number, OBJECT_STACK)->stack;
+	struct loaded *object = (struct loaded *)load(read, number, OBJECT_STACK);
+
+	if (object->type == OBJECT_STACK && !object->stack)
+		object->stack = make_stack(object);
+	return object->stack;
 }
 
 static const struct loaded *load_series(struct read *read, int64_t number)
@@ -180,12 +214,14 @@ void read_free_loaded(void *loaded)
 	while (object) {
 		struct loaded *next = object->hh.next;
 
-		if (object->type == OBJECT_TEXT)
+		if (object->type == OBJECT_TEXT) {
 			text_unref(object->text);
-		else if (object->type == OBJECT_STACK)
+		} else if (object->type == OBJECT_STACK) {
 			stack_unref(object->stack);
-		else if (object->type == OBJECT_SERIES)
+			free(object->inner);
+		} else if (object->type == OBJECT_SERIES) {
 			series_unref(object->series);
+		}
 		free(object);
 		object = next;
 	}

@@ -5,8 +5,9 @@
 #include "storage/sqlite/read.h"
 #include "storage/sqlite/weights.h"
 
-/* 4 MiB while summing. Past it, the lighter half is summed as FRAME_OTHER. */
-#define SUMMED_STACKS_MAX 100000
+/* With the largest row, this fits into a table of 6 MiB. Past it, the lighter half is summed as FRAME_OTHER.
+ */
+#define SUMMED_STACKS_MAX 160000
 /* 12 MiB of frames in a result, however deep its stacks are. The lighter ones are summed likewise. */
 #define PROFILE_FRAMES_MAX 500000
 
@@ -64,26 +65,42 @@ static int64_t count_requests(struct read *read)
 	/* So that no copy of an hour or a day reaches across it. */
 	if (profiles_from_s > read->filter.from_unix_us / US_PER_S)
 		read->filter.from_unix_us = MIN(profiles_from_s, INT64_MAX / US_PER_S) * US_PER_S;
-	for (scan_start(&scan, read, ROLLUP_REQUESTS); scan_next(&scan);) {
+	for (scan_start_totals(&scan, read, ROLLUP_REQUESTS); scan_next(&scan);) {
 		if (scan.row.start_s >= profiles_from_s)
 			scan_merge_figures(&scan, &sum);
 	}
 	return sum.totals.count;
 }
 
-/* Loads the heaviest stacks, and returns how many rows the profile may have. */
-static size_t count_affordable(struct read *read, struct weights *weights)
+/* Loads the heaviest stacks, and sums the rest in a last row. */
+static void fill_profile(struct read *read, struct weights *weights, struct profile *profile)
 {
+	CLEANUP(freep) struct weight *rows = weights_by_heaviness(weights);
+	struct weight rest = weights->left_out;
+	size_t count = weights->count;
 	size_t frames = 0;
-	size_t count = 0;
+	size_t affordable = 0;
 
-	weights_sort(weights);
-	while (count < weights->count && count < read->filter.limit && frames < PROFILE_FRAMES_MAX) {
-		const struct stack *stack = read_stack(read, weights->rows[count++].stack);
+	weights_clear(weights);
+	while (affordable < count && affordable < read->filter.limit && frames < PROFILE_FRAMES_MAX) {
+		const struct stack *stack = read_stack(read, rows[affordable++].stack);
 
 		frames += stack ? stack->depth : 0;
 	}
-	return count;
+
+	bool is_full = affordable == read->filter.limit || frames >= PROFILE_FRAMES_MAX;
+
+	profile->count = affordable - (is_full && (affordable < count || !weight_is_zero(&rest)));
+	for (size_t i = profile->count; i < count; i++) {
+		rest.cpu_samples = (uint64_t)rest.cpu_samples + rows[i].cpu_samples;
+		rest.wall_us = (uint64_t)rest.wall_us + rows[i].wall_us;
+	}
+	if (!weight_is_zero(&rest))
+		rows[profile->count++] = rest;
+	profile->rows = result_array(profile, profile->count, sizeof(*profile->rows));
+	for (size_t i = 0; i < profile->count; i++)
+		profile->rows[i] = (struct stack_weight){read_stack(read, rows[i].stack), rows[i].cpu_samples,
+		                                         rows[i].wall_us};
 }
 
 int read_profile(struct reader *reader, const struct filter *filter, struct profile *profile)
@@ -93,22 +110,13 @@ int read_profile(struct reader *reader, const struct filter *filter, struct prof
 	struct scan scan;
 
 	read_begin(&read, reader, filter, profile);
-	for (scan_start(&scan, &read, ROLLUP_PROFILE); scan_next(&scan);) {
+	for (scan_start_totals(&scan, &read, ROLLUP_PROFILE); scan_next(&scan);) {
 		weights_merge_encoded(&weights, &scan.row.data);
 		database_check_decoder(read.database, &scan.row.data);
 		if (weights.count > SUMMED_STACKS_MAX)
 			weights_trim(&weights, SUMMED_STACKS_MAX / 2);
 	}
-	weights_trim(&weights, count_affordable(&read, &weights));
-	profile->rows = result_array(profile, weights.count, sizeof(*profile->rows));
-	profile->count = weights.count;
-	for (size_t i = 0; i < weights.count; i++) {
-		const struct weight *weight = &weights.rows[i];
-
-		profile->rows[i] = (struct stack_weight){read_stack(&read, weight->stack),
-		                                         weight->cpu_samples, weight->wall_us};
-	}
-
+	fill_profile(&read, &weights, profile);
 	profile->request_count = count_requests(&read);
 	return read_end(&read);
 }

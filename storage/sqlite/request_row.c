@@ -142,12 +142,12 @@ void writer_add_request(struct store *store, const struct request *request)
 	CLEANUP(encoder_clear) struct encoder summary = {0};
 	CLEANUP(encoder_clear) struct encoder detail = {0};
 	struct subject failure = subject_of_failure(&request->failure);
-	int64_t mark_bytes = writer_detail_mark_bytes(store);
+	int64_t mark_step = writer_detail_mark_step(store);
 	int64_t position = store->next_position;
 	int64_t end_unix_s = (request->start_unix_us + request->wall_us) / US_PER_S;
 	/* Its stacks are in a profile as well, and one write can serve both. */
 	int64_t marks[USER_COUNT] = {
-		[USER_DETAIL] = period_start(position, mark_bytes) + mark_bytes,
+		[USER_DETAIL] = period_start(position / DETAIL_MARK_UNIT_BYTES, mark_step) + mark_step,
 		[USER_PROFILE] = writer_time_mark(store, USER_PROFILE, end_unix_s),
 	};
 

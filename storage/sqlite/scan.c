@@ -77,9 +77,15 @@ void scan_start_by_step(struct scan *scan, struct read *read, enum rollup_kind k
 	};
 }
 
-void scan_start(struct scan *scan, struct read *read, enum rollup_kind kind)
+void scan_start_totals(struct scan *scan, struct read *read, enum rollup_kind kind)
 {
 	scan_start_by_step(scan, read, kind, DAY_S);
+}
+
+void scan_start(struct scan *scan, struct read *read, enum rollup_kind kind)
+{
+	scan_start_totals(scan, read, kind);
+	scan->takes_totals = false;
 }
 
 /* Newest first, so that it is old groups that are left out. */
@@ -92,13 +98,13 @@ static bool next_row(struct scan *scan)
 		const struct stretch *stretch = &scan->stretches[--scan->stretch_count];
 
 		scan->in_journal = stretch->length_s == JOURNAL_LENGTH_S;
-		scan->statement = QUERY(scan->read->database,
-		                        "SELECT start_s, series, first_s, last_s, data FROM rollups"
-		                        " WHERE length_s = ? AND kind = ? AND start_s >= ? AND start_s < ?"
-		                        " AND (series < 0) = ? AND wanted(series) ORDER BY start_s DESC",
-		                        NUMBER(stretch->length_s), NUMBER(scan->kind),
-		                        NUMBER(stretch->from_s), NUMBER(stretch->to_s),
-		                        NUMBER(scan->takes_totals && stretch->length_s >= HOUR_S));
+		scan->statement =
+			QUERY(scan->read->database,
+		              "SELECT start_s, series, first_s, last_s, data FROM rollups"
+		              " WHERE length_s = ? AND kind = ? AND start_s >= ? AND start_s < ?"
+		              " AND (series < 0) = ? AND wanted(series) ORDER BY start_s DESC",
+		              NUMBER(stretch->length_s), NUMBER(scan->kind), NUMBER(stretch->from_s),
+		              NUMBER(stretch->to_s), NUMBER(scan->takes_totals && !scan->in_journal));
 	}
 	scan->row.start_s = sqlite3_column_int64(scan->statement, 0);
 	scan->row.first_s = scan->row.start_s + sqlite3_column_int64(scan->statement, 2);
@@ -118,7 +124,8 @@ static bool next_series(struct scan *scan, struct part *ret)
 {
 	for (;;) {
 		while (next_part(scan, &scan->series_left, ret)) {
-			if (read_wants_series(scan->read, ret->number))
+			if ((ret->number >= 0 || scan->takes_totals) &&
+			    read_wants_series(scan->read, ret->number))
 				return true;
 		}
 		if (!next_row(scan))

@@ -20,7 +20,8 @@ int schema_migrate(struct database *database, const struct schema *schema);
 enum object_type {
 	OBJECT_TEXT = 1, /* the characters themselves */
 	OBJECT_FRAME,    /* function, file, and the line as it is */
-	OBJECT_STACK,    /* the depth, and each frame from the innermost on */
-	OBJECT_SERIES,   /* service, version, endpoint, namespace, pod */
-	OBJECT_SUBJECT,  /* label, system, statement, frame */
+	OBJECT_STACK,   /* a count of frames, those from the innermost on, and the stack around them if any */
+	OBJECT_SERIES,  /* service, version, endpoint, namespace, pod; with an endpoint, the series without it
+	                 */
+	OBJECT_SUBJECT, /* label, system, statement, frame */
 };

@@ -27,7 +27,7 @@
 /* A step takes a few milliseconds. What is left waits for the next. */
 #define STEP_ROWS_MAX 256
 #define STEP_BYTES_MAX (512 * KIB)
-#define SUM_BYTES_MAX (1 * MIB)
+#define ROW_BYTES_MAX (1 * MIB)
 #define STEPS_PER_MAINTENANCE 16
 /* Maintenance looks for work each minute, and whenever this share of the database may have been written. */
 #define UPKEEP_SHARE 256
@@ -51,8 +51,7 @@ static struct budget share_out(int64_t size_bytes)
 		.step_rows = MIN(wal_bytes / PAGE_BYTES / 8, STEP_ROWS_MAX),
 		.step_bytes = MIN(wal_bytes / 8, STEP_BYTES_MAX),
 		.step_written_bytes = wal_bytes / 8,
-		.sum_bytes = MIN(wal_bytes / 16, SUM_BYTES_MAX),
-		.row_bytes = MIN(wal_bytes / 8, STEP_BYTES_MAX) / 2,
+		.row_bytes = MIN(wal_bytes / 16, ROW_BYTES_MAX),
 		.profile_stacks = MIN(wal_bytes / 256, PROFILE_ROLLUP_STACKS_MAX),
 	};
 }

@@ -4,21 +4,15 @@
 /* Data that comes for a period after it was summed has it summed again. This waits for a slow disk's. */
 #define SETTLING_S (5 * MINUTE_S)
 
-struct member {
-	uint64_t total; /* the same for the series that differ only in their endpoint */
-	int64_t series;
-	int64_t total_series;
-};
-
 /* The period that is being summed. Its rows count for nothing until the end, so it can always start over. */
 struct summing {
 	struct rollup_key period;
 	int64_t source_length_s;
-	struct member *members; /* by total */
-	size_t member_count;
+	int64_t *series;
+	size_t series_count;
 
-	/* The next row to add is this member's first from that start on, past that number. */
-	size_t member;
+	/* The next row to add is this series' first from that start on, past that number. */
+	size_t next;
 	int64_t start_s;
 	int64_t number;
 };
@@ -32,7 +26,7 @@ struct gathered {
 void sums_cancel(struct store *store)
 {
 	if (store->summing)
-		free(store->summing->members);
+		free(store->summing->series);
 	free(TAKE(store->summing));
 }
 
@@ -85,36 +79,6 @@ bool sums_drop(struct store *store, enum rollup_kind kind, int64_t unix_s)
 	return false;
 }
 
-static int compare_members(const void *left, const void *right)
-{
-	const struct member *a = left;
-	const struct member *b = right;
-
-	if (a->total != b->total)
-		return a->total < b->total ? -1 : 1;
-	return (a->series > b->series) - (a->series < b->series);
-}
-
-/* A day sums its hours' totals like any other series. */
-static bool makes_totals(const struct summing *summing)
-{
-	return summing->period.length_s == HOUR_S && kind_has_totals(summing->period.kind);
-}
-
-static void group_members(struct store *store, struct summing *summing)
-{
-	struct member *members = summing->members;
-
-	for (size_t i = 0; i < summing->member_count; i++)
-		members[i].total = objects_series_without_endpoint(store->objects, members[i].series);
-	qsort(members, summing->member_count, sizeof(*members), compare_members);
-	for (size_t i = 0; i < summing->member_count; i++) {
-		bool is_first = i == 0 || members[i].total != members[i - 1].total;
-
-		members[i].total_series = is_first ? -members[i].series : members[i - 1].total_series;
-	}
-}
-
 static void begin(struct store *store, const struct rollup_key *period, int64_t source_length_s)
 {
 	struct summing *summing = memory_new(sizeof(*summing));
@@ -128,9 +92,7 @@ static void begin(struct store *store, const struct rollup_key *period, int64_t 
 	summing->source_length_s = source_length_s;
 	summing->start_s = period->start_s;
 	while (database_next(&store->database, row))
-		ARRAY_APPEND(summing->members, summing->member_count)->series = sqlite3_column_int64(row, 0);
-	if (summing->members && makes_totals(summing))
-		group_members(store, summing);
+		*ARRAY_APPEND(summing->series, summing->series_count) = sqlite3_column_int64(row, 0);
 	store->summing = summing;
 }
 
@@ -142,8 +104,8 @@ static void gather(struct gathered *into, const void *bytes, size_t length, stru
 	encode_bytes(&into->data, bytes, length);
 }
 
-/* Returns whether it reached the member's end, rather than `bytes_max`. */
-static bool gather_member(struct store *store, struct summing *summing, int64_t bytes_max,
+/* Returns whether it reached the series' end, rather than `bytes_max`. */
+static bool gather_series(struct store *store, struct summing *summing, int64_t bytes_max,
                           struct gathered *into)
 {
 	const struct rollup_key *period = &summing->period;
@@ -155,7 +117,7 @@ static bool gather_member(struct store *store, struct summing *summing, int64_t 
 			"length_s = ?"
 			" AND kind = ? AND start_s = ? AND series = ? AND number > ? ORDER BY number",
 			NUMBER(summing->source_length_s), NUMBER(period->kind), NUMBER(summing->start_s),
-			NUMBER(summing->members[summing->member].series), NUMBER(summing->number));
+			NUMBER(summing->series[summing->next]), NUMBER(summing->number));
 
 		while (database_next(&store->database, row)) {
 			struct decoder stored = database_column_decoder(row, 3);
@@ -175,45 +137,26 @@ static bool gather_member(struct store *store, struct summing *summing, int64_t 
 	return true;
 }
 
-/* Returns the bytes written. */
-static int64_t add_gathered(struct store *store, int64_t series, struct gathered *gathered)
-{
-	struct rollup_key key = store->summing->period;
-	int64_t written_bytes = 0;
-
-	key.series = series;
-	if (gathered->data.length > 0)
-		written_bytes = rollups_add(store, &key, gathered->minutes, &gathered->data);
-	encoder_clear(&gathered->data);
-	return written_bytes;
-}
-
 static void sum_some(struct store *store, struct summing *summing)
 {
 	const struct budget *budget = &store->budget;
-	struct gathered total = {0};
-	int64_t total_series = 0;
-	int64_t bytes_left = budget->sum_bytes;
+	struct rollup_key key = summing->period;
+	int64_t bytes_left = budget->row_bytes;
 	int64_t written_bytes = 0;
 
-	for (int64_t rows = 0; rows < budget->step_rows && summing->member < summing->member_count; rows++) {
-		const struct member *member = &summing->members[summing->member];
-		struct gathered own = {0};
+	for (int64_t rows = 0; summing->next < summing->series_count; rows++) {
+		struct gathered gathered = {0};
 
-		if (member->total_series != total_series)
-			written_bytes += add_gathered(store, total_series, &total);
-		total_series = member->total_series;
-		if (bytes_left <= 0 || written_bytes >= budget->step_written_bytes)
-			break;
-		summing->member += gather_member(store, summing, bytes_left, &own);
-		bytes_left -= (int64_t)own.data.length;
-		if (total_series && own.data.length > 0)
-			gather(&total, own.data.bytes, own.data.length, own.minutes);
-		written_bytes += add_gathered(store, member->series, &own);
+		if (rows == budget->step_rows || bytes_left <= 0 ||
+		    written_bytes >= budget->step_written_bytes)
+			return;
+		key.series = summing->series[summing->next];
+		summing->next += gather_series(store, summing, bytes_left, &gathered);
+		bytes_left -= (int64_t)gathered.data.length;
+		if (gathered.data.length > 0)
+			written_bytes += rollups_add(store, &key, gathered.minutes, &gathered.data);
+		encoder_clear(&gathered.data);
 	}
-	add_gathered(store, total_series, &total);
-	if (summing->member < summing->member_count)
-		return;
 	set_state(store, summing->period.kind, summing->period.length_s, summing->period.start_s, SUM_COPY);
 	sums_cancel(store);
 }

@@ -23,10 +23,10 @@ enum sum_state {
 };
 
 /*
- * These kinds have so much for each endpoint that their hours and days also have totals over all endpoints.
- * A total's series is the negative of any one that is in it.
+ * These kinds are also kept as totals over all endpoints, under the negative of the series without an
+ * endpoint. In the journal, an endpoint's part counts for its total as well, until it is folded.
  */
 static inline bool kind_has_totals(enum rollup_kind kind)
 {
-	return kind == ROLLUP_QUERY || kind == ROLLUP_PROFILE;
+	return kind == ROLLUP_REQUESTS || kind == ROLLUP_QUERY || kind == ROLLUP_PROFILE;
 }

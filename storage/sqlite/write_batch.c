@@ -11,13 +11,13 @@
 
 int64_t writer_time_mark(const struct store *store, enum user user, int64_t unix_s)
 {
-	int64_t oldest_s = store->swept_oldest[user];
-	int64_t kept_s = oldest_s > 0 && oldest_s < unix_s ? unix_s - oldest_s : 0;
+	int64_t oldest_hour = store->swept_oldest[user];
+	int64_t kept_s = oldest_hour > 0 && oldest_hour < unix_s / HOUR_S ? unix_s - oldest_hour * HOUR_S : 0;
 	int64_t unit_s = HOUR_S;
 
 	while (unit_s < MARK_UNIT_S_MAX && 2 * unit_s <= kept_s / MARK_SHARE)
 		unit_s *= 2;
-	return period_start(unix_s, unit_s) + unit_s;
+	return (period_start(unix_s, unit_s) + unit_s) / HOUR_S;
 }
 
 static void encode_stacks(struct store *store, const struct batch_stack *stacks, struct encoder *data)
@@ -37,10 +37,13 @@ static void encode_stacks(struct store *store, const struct batch_stack *stacks,
 static void encode_subject(struct store *store, const struct batch_rollup *rollup, struct encoder *data)
 {
 	CLEANUP(encoder_clear) struct encoder measures = {0};
+	/* A script's time counts no request. A subject keeps it apart from the requests' in totals. */
+	bool is_work = rollup->key.kind == ROLLUP_REQUESTS && rollup->measures.totals.count == 0;
+	CLEANUP(text_unrefp) struct text *work = is_work ? text_from("work") : NULL;
+	const struct subject *subject = is_work ? &(struct subject){.label = work} : &rollup->subject;
 
 	measures_encode(&rollup->measures, &measures);
-	part_encode(data, objects_add_subject(store->objects, &rollup->subject), measures.bytes,
-	            measures.length);
+	part_encode(data, objects_add_subject(store->objects, subject), measures.bytes, measures.length);
 }
 
 static void add_rollup(struct store *store, const struct batch_rollup *rollup, struct journal_row *row)

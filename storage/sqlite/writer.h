@@ -21,8 +21,7 @@ struct budget {
 	int64_t step_rows; /* what one step of maintenance may change, so that it fits into the WAL */
 	int64_t step_bytes;
 	int64_t step_written_bytes; /* counting a page for each row that is changed in place */
-	int64_t sum_bytes;          /* what one step adds to an hour or a day */
-	int64_t row_bytes;          /* a row of `rollups` is full at this size */
+	int64_t row_bytes;          /* a row of `rollups` is full at this size, and a step sums as much */
 	int64_t profile_stacks;
 };
 
@@ -107,10 +106,12 @@ void writer_add_request(struct store *store, const struct request *request);
 /* The mark for what data of that time uses. */
 int64_t writer_time_mark(const struct store *store, enum user user, int64_t unix_s);
 
+#define DETAIL_MARK_UNIT_BYTES (16 << 10)
+
 /* Marks for detail are multiples of this, so objects outlast their requests by a small share of the cap. */
-static inline int64_t writer_detail_mark_bytes(const struct store *store)
+static inline int64_t writer_detail_mark_step(const struct store *store)
 {
-	return store->budget.database_bytes / 16;
+	return store->budget.database_bytes / 16 / DETAIL_MARK_UNIT_BYTES;
 }
 
 /* Each does one bounded step, and returns whether there was anything to do. */

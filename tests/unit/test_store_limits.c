@@ -71,7 +71,8 @@ static void old_minutes_become_hours_and_lose_nothing(void **state)
 
 	run(fixture, 180, MINUTE_US, true);
 	fixture_maintain(fixture, EPOCH_US + 8 * HOUR_US + MINUTE_US, 5);
-	assert_int_equal(fixture_sql(fixture->path, "SELECT count(*) FROM rollups WHERE length_s <= 60"),
+	assert_int_equal(fixture_sql(fixture->path,
+	                             "SELECT count(*) FROM rollups WHERE length_s <= 60 AND series >= 0"),
 	                 2 * 60);
 
 	READ(timeseries, series, reader_timeseries, &range, 60);
