@@ -70,6 +70,7 @@ def pages_of(api: Api, start_s: int, end_s: int) -> dict[str, list[Call]]:
     endpoint = max(api.rows("endpoints", **week), key=lambda row: int(row["count"]))
     query = week | {"query": api.rows("queries", **week)[0]["id"]}
     request = api.rows("requests", limit=1, **week)[0]["id"]
+    own_profile = {"kind": "wall", "request": request}
     pages = {
         "Overview": _summary(week),
         "Endpoint": _endpoint(week | {"service": endpoint["service"], "endpoint": endpoint["name"]}),
@@ -78,7 +79,7 @@ def pages_of(api: Api, start_s: int, end_s: int) -> dict[str, list[Call]]:
         "Flamegraph": [Call("profile", week | {"kind": "wall"})],
         "Requests": _requests(week),
         "Slowest requests": _requests(week, order="slowest"),
-        "One request": [Call(f"requests/{request}", {}, [Call("profile", {"kind": "wall", "request": request})])],
+        "One request": [Call(f"requests/{request}", {}, [Call("profile", own_profile)])],
         "Errors": [Call("errors", week), Call("timeseries", week)],
         "Compare": _compare(week),
         "Live": [Call("pools", week | {"limit": 12})],

@@ -12,7 +12,7 @@ struct recording {
 	size_t sample_count;
 };
 
-/* Logs a failure. */
-int recording_load(const char *path, struct recording *ret);
+/* Loads requests until it has that many samples. Logs a failure. */
+int recording_load(const char *path, size_t sample_count, struct recording *ret);
 /* Suits CLEANUP(). */
 void recording_clear(struct recording *recording);

@@ -1,13 +1,10 @@
 /* An hour of real samples, as the store keeps them and as they would be one by one. */
-#include <errno.h>
 #include <inttypes.h>
-#include <string.h>
 
 #include "bench/store/parts.h"
 #include "bench/store/recording.h"
 #include "bpf/records.h"
 #include "common/clock.h"
-#include "common/log.h"
 #include "common/memory.h"
 #include "storage/rollup.h"
 
@@ -82,11 +79,8 @@ int store_samples(const char *path, const char *recording_path)
 	CLEANUP(recording_clear) struct recording recording = {0};
 	struct raw_bytes raw = {0};
 	struct store *store = NULL;
-	int error = recording_load(recording_path, &recording);
+	int error = recording_load(recording_path, SAMPLE_COUNT, &recording);
 
-	if (!error && recording.sample_count < SAMPLE_COUNT)
-		error = log_failure(-ENODATA, "%s has less than an hour's samples; delete it",
-		                    recording_path);
 	if (!error)
 		error = store_open_writer(path, &BENCH_LIMITS, &store);
 	if (!error)

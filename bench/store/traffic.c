@@ -138,6 +138,7 @@ static struct request *make_request(struct traffic *traffic, const struct endpoi
 {
 	struct request *request = memory_new(sizeof(*request));
 
+	/* Rising, as real ones mostly are. */
 	request->id = ++traffic->request_count;
 	request->series = series_ref(endpoint->series);
 	request->method = text_ref(model->method);

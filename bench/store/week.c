@@ -13,6 +13,8 @@
 #include "common/memory.h"
 #include "storage/batch_contents.h"
 
+/* They have about 60,000 different stacks, three times what a page shows. */
+#define MODEL_SAMPLES 160000
 /* In the days that are read whole. */
 #define PROFILE_EVERY_S (INT64_C(8) * HOUR_S)
 
@@ -76,7 +78,7 @@ int fill_week(const char *path, const char *recording_path, int endpoint_count, 
 	CLEANUP(recording_clear) struct recording recording = {0};
 	int64_t start_s = period_start(end_unix_s - BENCH_LIMITS.retention_s, HOUR_S);
 	struct week week = {.now_unix_s = start_s};
-	int error = recording_load(recording_path, &recording);
+	int error = recording_load(recording_path, MODEL_SAMPLES, &recording);
 
 	if (!error)
 		error = store_open_writer(path, &BENCH_LIMITS, &week.store);

@@ -2,7 +2,9 @@
 
 import statistics
 import time
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import astuple, dataclass
+from pathlib import Path
 
 from ..cost.targets import Result
 from ..stack import Stack, StackError
@@ -38,34 +40,43 @@ def time_page(server: Server, calls: list[Call]) -> Timing:
     return Timing(statistics.median(walls_ms), (process_cpu_ns(server.pid) - cpu_before_ns) / REPEATS / 1e6)
 
 
-def time_pages(workbench: Workbench, endpoints: int) -> dict[str, Timing]:
-    end_s = (int(time.time()) // DAY_S - 1) * DAY_S + TIME_OF_DAY_S
-    with Stack() as stack:
-        database = stack.folder("store") / "apm.db"
-        written = write_database("week", database, workbench.recording(), endpoints, end_s)["requests"]
-        server = stack.start(Server, database)
-        stored = server.api.endpoint_counts(from_=1, limit=endpoints).total()
-        if stored != written:
-            raise StackError(f"{written} requests were written, but {stored} are stored")
-        pages = pages_of(server.api, end_s - 7 * DAY_S, end_s)
-        timings = {name: time_page(server, calls) for name, calls in pages.items()}
-        print(
-            f"{endpoints} endpoints: {stored:,} requests in {database.stat().st_size / 1e6:.0f} MB; "
-            f"the server's memory peaked at {peak_resident_bytes(server.pid) / 1e6:.0f} MB",
-            flush=True,
-        )
+def time_pages(server: Server, database: Path, end_s: int, written: int) -> dict[str, Timing]:
+    counts = server.api.endpoint_counts(from_=1, limit=GROWTH * ENDPOINTS)
+    if counts.total() != written:
+        raise StackError(f"{written} requests were written, but {counts.total()} are stored")
+    pages = pages_of(server.api, end_s - 7 * DAY_S, end_s)
+    timings = {name: time_page(server, calls) for name, calls in pages.items()}
+    print(
+        f"{len(counts)} endpoints: {written:,} requests in {database.stat().st_size / 1e6:.0f} MB; "
+        f"the server's memory peaked at {peak_resident_bytes(server.pid) / 1e6:.0f} MB",
+        flush=True,
+    )
     return timings
 
 
+def time_weeks(recording: Path, sizes: list[int]) -> list[dict[str, Timing]]:
+    """The weeks are written side by side, and then read one at a time."""
+    end_s = (int(time.time()) // DAY_S - 1) * DAY_S + TIME_OF_DAY_S
+    with Stack() as stack, ThreadPoolExecutor() as executor:
+        folder = stack.folder("store")
+
+        def write(endpoints: int) -> tuple[Path, int]:
+            database = folder / f"{endpoints}.db"
+            return database, write_database("week", database, recording, endpoints, end_s)["requests"]
+
+        weeks = list(executor.map(write, sizes))
+        return [time_pages(stack.start(Server, path), path, end_s, written) for path, written in weeks]
+
+
 def measure(workbench: Workbench) -> list[Result]:
+    recording = workbench.recording()
     print_heading("Pages over a week\n")
-    few = time_pages(workbench, ENDPOINTS)
-    many = time_pages(workbench, GROWTH * ENDPOINTS)
+    few, many = time_weeks(recording, [ENDPOINTS, GROWTH * ENDPOINTS])
     growths = {name: many[name].wall_ms / few[name].wall_ms for name in few}
     print_table(
         ["Page", f"ms, {ENDPOINTS} endpoints", "The server's CPU", f"ms, {GROWTH * ENDPOINTS}", "Times"],
         [
-            [name, f"{own.wall_ms:.0f}", f"{own.cpu_ms:.0f}", f"{many[name].wall_ms:.0f}", f"{growths[name]:.1f}"]
+            [name, *(f"{ms:.0f}" for ms in (*astuple(own), many[name].wall_ms)), f"{growths[name]:.1f}"]
             for name, own in few.items()
         ],
     )

@@ -22,7 +22,8 @@ class Workbench:
 
 def write_database(part: str, database: Path, *arguments: object) -> dict[str, int]:
     """Returns the figures that the part printed."""
-    figures: dict[str, int] = json.loads(run([PHPAPM.with_name("bench_store"), part, database, *map(str, arguments)]))
+    output = run([PHPAPM.with_name("bench_store"), part, database, *map(str, arguments)])
+    figures: dict[str, int] = json.loads(output)
     return figures
 
 

@@ -52,6 +52,15 @@ static void keep_line(struct open_request *request, const struct record_text *me
 	};
 }
 
+/* Its first bits tell the time to 8 s, so that a batch's requests share a page in the store's index of ids.
+ */
+static uint64_t id_of(const struct assembler *assembler, const struct record *start)
+{
+	uint64_t hash = XXH3_64bits_withSeed(start, sizeof(*start), assembler->id_seed);
+
+	return ((start->at_ns >> 33) + assembler->id_seed) << 48 | hash >> 16;
+}
+
 struct open_request *open_request_bare(struct assembler *assembler, const struct record *start, pid_t pid)
 {
 	struct open_request *request = memory_new(sizeof(*request));
@@ -60,7 +69,7 @@ struct open_request *open_request_bare(struct assembler *assembler, const struct
 	request->key = start->request;
 	request->start_ns = (int64_t)start->at_ns;
 	request->detail = memory_new(sizeof(*request->detail));
-	request->detail->id = XXH3_64bits_withSeed(start, sizeof(*start), assembler->id_seed);
+	request->detail->id = id_of(assembler, start);
 	request->detail->pid = pid;
 	return request;
 }

@@ -3,8 +3,8 @@
 
 /* Bound a read's memory. Rollups that would start a further group are left out, and the list is truncated.
  */
-#define GROUPS_MAX 40000
-#define GROUPS_HISTOGRAM_BYTES_MAX (24 << 20)
+#define GROUPS_MAX 20000
+#define GROUPS_HISTOGRAM_BYTES_MAX (16 << 20)
 
 static void free_table(struct group *table)
 {
@@ -46,8 +46,8 @@ static struct group *group_for(struct groups *groups, struct group **table, cons
 	struct group *group;
 
 	HASH_FIND_BYHASHVALUE(hh, *table, key, sizeof(*key), hash, group);
-	if (!group &&
-	    (groups->count >= GROUPS_MAX || groups->histogram_bytes >= GROUPS_HISTOGRAM_BYTES_MAX)) {
+	if (!group && (row->subject_passes || groups->count >= GROUPS_MAX ||
+	               groups->histogram_bytes >= GROUPS_HISTOGRAM_BYTES_MAX)) {
 		groups->truncated = true;
 		return NULL;
 	}

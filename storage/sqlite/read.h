@@ -13,6 +13,9 @@ struct read {
 	struct filter filter;
 	void *result;
 	struct loaded *loaded; /* goes to the result, which may therefore point into it */
+	size_t loaded_bytes;
+	struct loaded *passing; /* in place of `loaded`, once that is full: see read_row_subject() */
+	bool loads_passing;
 	int stack_nesting;
 };
 
@@ -26,7 +29,6 @@ struct text *read_text(struct read *read, int64_t number);
 struct stack *read_stack(struct read *read, int64_t number);
 struct series *read_series(struct read *read, int64_t number);
 const struct subject *read_subject(struct read *read, int64_t number);
-const struct subject *read_subject_and_query(struct read *read, int64_t number, uint64_t *ret_query_id);
 bool read_wants_series(struct read *read, int64_t number);
 void read_free_loaded(void *loaded);
 
@@ -48,9 +50,13 @@ struct rollup_row {
 	const struct series *series; /* never NULL, but its names may be */
 	const struct subject *subject;
 	int64_t subject_number;
-	uint64_t query_id; /* of the subject's statement */
+	bool subject_passes; /* it is gone with the next row */
+	uint64_t query_id;   /* of the subject's statement */
 	struct decoder data;
 };
+
+/* Sets the row's subject. When a read has loaded too many, further ones only pass through. */
+void read_row_subject(struct read *read, int64_t number, struct rollup_row *row);
 
 /* The rows of one length that start in a range, which `to_s` is not in. */
 struct stretch {

@@ -4,6 +4,9 @@
 #include "storage/sqlite/read.h"
 #include "storage/sqlite/schema.h"
 
+/* Bounds the memory that statements take in a read. */
+#define LOADED_BYTES_MAX (8 << 20)
+
 struct loaded {
 	int64_t number;
 	enum object_type type;
@@ -143,18 +146,31 @@ static struct loaded *fetch(struct read *read, int64_t number, enum object_type 
 	object->number = number;
 	object->type = type;
 	decode_object(read, &data, object);
-	HASH_ADD_BYHASHVALUE(hh, read->loaded, number, sizeof(number), (unsigned)number, object);
+
+	struct loaded **table = read->loads_passing ? &read->passing : &read->loaded;
+
+	HASH_ADD_BYHASHVALUE(hh, *table, number, sizeof(number), (unsigned)number, object);
+	read->loaded_bytes += sizeof(*object) + copy.length;
+	return object;
+}
+
+static struct loaded *find_in(struct loaded *table, int64_t number)
+{
+	struct loaded *object;
+
+	HASH_FIND_BYHASHVALUE(hh, table, &number, sizeof(number), (unsigned)number, object);
 	return object;
 }
 
 static const struct loaded *load(struct read *read, int64_t number, enum object_type type)
 {
 	static const struct loaded nothing;
-	struct loaded *object;
 
 	if (number == 0)
 		return &nothing;
-	HASH_FIND_BYHASHVALUE(hh, read->loaded, &number, sizeof(number), (unsigned)number, object);
+
+	struct loaded *object = find_in(read->loaded, number);
+
 	if (!object)
 		object = fetch(read, number, type);
 	if (object && object->type == type)
@@ -192,12 +208,20 @@ const struct subject *read_subject(struct read *read, int64_t number)
 	return &load(read, number, OBJECT_SUBJECT)->subject;
 }
 
-const struct subject *read_subject_and_query(struct read *read, int64_t number, uint64_t *ret_query_id)
+void read_row_subject(struct read *read, int64_t number, struct rollup_row *row)
 {
+	row->subject_passes =
+		read->loaded_bytes > LOADED_BYTES_MAX && number && !find_in(read->loaded, number);
+	if (row->subject_passes)
+		read_free_loaded(TAKE(read->passing));
+	read->loads_passing = row->subject_passes;
+
 	const struct loaded *object = load(read, number, OBJECT_SUBJECT);
 
-	*ret_query_id = object->query_id;
-	return &object->subject;
+	read->loads_passing = false;
+	row->subject_number = number;
+	row->subject = &object->subject;
+	row->query_id = object->query_id;
 }
 
 bool read_wants_series(struct read *read, int64_t number)

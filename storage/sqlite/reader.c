@@ -77,6 +77,7 @@ void read_begin(struct read *read, struct reader *reader, const struct filter *f
 int read_end(struct read *read)
 {
 	((struct sqlite_reader *)read->reader)->read = NULL;
+	read_free_loaded(read->passing);
 	if (read->result)
 		result_own(read->result, read->loaded, read_free_loaded);
 	else

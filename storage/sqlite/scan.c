@@ -149,8 +149,7 @@ static bool next_subject(struct scan *scan)
 	struct part part;
 
 	while (next_part(scan, &scan->subjects_left, &part)) {
-		row->subject_number = part.number;
-		row->subject = read_subject_and_query(scan->read, part.number, &row->query_id);
+		read_row_subject(scan->read, part.number, row);
 		row->data = part_decoder(&part);
 		if (!wanted_query || !has_statement || row->query_id == wanted_query)
 			return true;

@@ -8,6 +8,7 @@
 struct summing {
 	struct rollup_key period;
 	int64_t source_length_s;
+	uint64_t sources; /* a bit for each minute or hour that has rows */
 	int64_t *series;
 	size_t series_count;
 
@@ -79,6 +80,11 @@ bool sums_drop(struct store *store, enum rollup_kind kind, int64_t unix_s)
 	return false;
 }
 
+static uint64_t source_bit(const struct summing *summing, int64_t start_s)
+{
+	return UINT64_C(1) << (start_s - summing->period.start_s) / summing->source_length_s;
+}
+
 static void begin(struct store *store, const struct rollup_key *period, int64_t source_length_s)
 {
 	struct summing *summing = memory_new(sizeof(*summing));
@@ -93,6 +99,11 @@ static void begin(struct store *store, const struct rollup_key *period, int64_t 
 	summing->start_s = period->start_s;
 	while (database_next(&store->database, row))
 		*ARRAY_APPEND(summing->series, summing->series_count) = sqlite3_column_int64(row, 0);
+	for (int64_t at_s = period->start_s; at_s < period->start_s + period->length_s;
+	     at_s += source_length_s) {
+		if (rollups_first_start_s(store, period->kind, source_length_s, at_s) == at_s)
+			summing->sources |= source_bit(summing, at_s);
+	}
 	store->summing = summing;
 }
 
@@ -110,7 +121,11 @@ static bool gather_series(struct store *store, struct summing *summing, int64_t 
 {
 	const struct rollup_key *period = &summing->period;
 
-	while (summing->start_s < period->start_s + period->length_s) {
+	for (; summing->start_s < period->start_s + period->length_s;
+	     summing->start_s += summing->source_length_s) {
+		if (!(summing->sources & source_bit(summing, summing->start_s)))
+			continue;
+
 		sqlite3_stmt *row = QUERY(
 			&store->database,
 			"SELECT number, start_s + first_s, start_s + last_s, data FROM rollups WHERE "
@@ -130,7 +145,6 @@ static bool gather_series(struct store *store, struct summing *summing, int64_t 
 				return false;
 			}
 		}
-		summing->start_s += summing->source_length_s;
 		summing->number = 0;
 	}
 	summing->start_s = period->start_s;

@@ -110,6 +110,31 @@ static void queries_have_their_top_callers(void **state)
 	assert_int_equal(one->rows[0].totals.count, 1);
 }
 
+static void more_statements_than_a_read_holds_cut_a_list_but_no_sum(void **state)
+{
+	struct fixture *fixture = *state;
+	struct series *home = fixture_series("shop", NULL, "GET /");
+	struct text *mysql = fixture_text("mysql");
+	struct filter filter = first_minutes;
+
+	for (int i = 0; i < 2500; i++) {
+		CLEANUP(freep) char *chars = memory_printf("SELECT c%04000d", i);
+		CLEANUP(text_unrefp) struct text *statement = text_from(chars);
+
+		batch_count_query(fixture->batch, EPOCH_US, home, mysql, statement, NULL, 10);
+		filter.query_id = query_id(mysql, statement);
+	}
+	fixture_write(fixture);
+
+	READ(query_list, list, reader_queries, &all);
+	assert_true(list->truncated);
+	assert_in_range(list->count, 1000, 2499);
+	assert_int_equal(strlen(list->rows[list->count - 1].text), 4008);
+
+	READ(timeseries, series, reader_timeseries, &filter, 60);
+	assert_int_equal(series->points[0].totals.count, 1);
+}
+
 static void timeseries_have_every_step(void **state)
 {
 	struct fixture *fixture = *state;
@@ -342,6 +367,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		STORE_TEST(endpoints_sum_batches_and_versions),
 		STORE_TEST(queries_have_their_top_callers),
+		STORE_TEST(more_statements_than_a_read_holds_cut_a_list_but_no_sum),
 		STORE_TEST(timeseries_have_every_step),
 		STORE_TEST(a_cut_profile_keeps_its_total),
 		STORE_TEST(deep_stacks_cut_a_profile_sooner),

@@ -256,12 +256,30 @@ static void a_version_keeps_its_minutes_in_a_day(void **state)
 	assert_int_equal(list->rows[0].last_unix_s * US_PER_S, EPOCH_US + 201 * MINUTE_US);
 }
 
+static void a_total_keeps_a_scripts_time_apart(void **state)
+{
+	struct fixture *fixture = *state;
+	struct filter day = {.from_unix_us = EPOCH_US, .to_unix_us = EPOCH_US + DAY_US};
+
+	fixture_count(fixture, fixture_request(fixture, fixture_series("shop", NULL, "GET /"), EPOCH_US, 10));
+	batch_count_work(fixture->batch, EPOCH_US, fixture_series("shop", NULL, "cron.php"), TIME_cpu, 500);
+	fixture_write(fixture);
+	finish_maintenance(fixture, EPOCH_US + 2 * DAY_US);
+
+	READ(timeseries, requests, reader_timeseries, &day, DAY_S);
+	assert_int_equal(requests->points[0].totals.total_us, 10);
+	day.service = "shop";
+	READ(timeseries, service, reader_timeseries, &day, DAY_S);
+	assert_int_equal(service->points[0].totals.total_us, 510);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		STORE_TEST(any_range_is_true_at_any_moment),
 		STORE_TEST(expiry_reaches_the_copies),
 		STORE_TEST(statements_too_many_for_one_row_are_still_summed),
+		STORE_TEST(a_total_keeps_a_scripts_time_apart),
 		STORE_TEST(a_version_keeps_its_minutes_in_a_day),
 	};
 
