@@ -7,6 +7,11 @@
 #include "storage/sqlite/database.h"
 #include "storage/sqlite/tiers.h"
 
+/* A read looks up millions of keys, and each step along a bucket misses the CPU's cache. The default is 10.
+ */
+#undef HASH_BKT_CAPACITY_THRESH
+#define HASH_BKT_CAPACITY_THRESH 5U
+
 struct read {
 	struct reader *reader;
 	struct database *database;
@@ -29,6 +34,8 @@ struct text *read_text(struct read *read, int64_t number);
 struct stack *read_stack(struct read *read, int64_t number);
 struct series *read_series(struct read *read, int64_t number);
 const struct subject *read_subject(struct read *read, int64_t number);
+/* Reads ahead, without building the stack. */
+void read_fetch_stack(struct read *read, int64_t number);
 bool read_wants_series(struct read *read, int64_t number);
 void read_free_loaded(void *loaded);
 

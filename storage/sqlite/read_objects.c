@@ -50,6 +50,7 @@ static void decode_stack(struct read *read, struct decoder *data, struct loaded 
 	for (size_t i = 0; i < object->inner_count; i++)
 		object->inner[i] = decode_frame(read, data);
 	object->depth = object->inner_count;
+	read->loaded_bytes += object->inner_count * sizeof(*object->inner);
 	if (data->left == 0)
 		return;
 	if (++read->stack_nesting < STACK_NESTING_MAX) {
@@ -191,6 +192,11 @@ struct stack *read_stack(struct read *read, int64_t number)
 	if (object->type == OBJECT_STACK && !object->stack)
 		object->stack = make_stack(object);
 	return object->stack;
+}
+
+void read_fetch_stack(struct read *read, int64_t number)
+{
+	load(read, number, OBJECT_STACK);
 }
 
 static const struct loaded *load_series(struct read *read, int64_t number)

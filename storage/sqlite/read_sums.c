@@ -10,6 +10,8 @@
 #define SUMMED_STACKS_MAX 160000
 /* 12 MiB of frames in a result, however deep its stacks are. The lighter ones are summed likewise. */
 #define PROFILE_FRAMES_MAX 500000
+/* The same for what they are made from, which is more if they share few frames. Half may be read ahead. */
+#define PROFILE_LOADED_BYTES_MAX (20 << 20)
 
 static void release_points(void *object)
 {
@@ -72,6 +74,23 @@ static int64_t count_requests(struct read *read)
 	return sum.totals.count;
 }
 
+static int compare_numbers(const void *left, const void *right)
+{
+	return compare_descending(*(const int64_t *)right, *(const int64_t *)left);
+}
+
+/* In the table's order, so that each page is read once. */
+static void fetch_ahead(struct read *read, const struct weight *rows, size_t count)
+{
+	CLEANUP(freep) int64_t *numbers = memory_new((count + 1) * sizeof(*numbers));
+
+	for (size_t i = 0; i < count; i++)
+		numbers[i] = rows[i].stack;
+	qsort(numbers, count, sizeof(*numbers), compare_numbers);
+	for (size_t i = 0; i < count && read->loaded_bytes < PROFILE_LOADED_BYTES_MAX / 2; i++)
+		read_fetch_stack(read, numbers[i]);
+}
+
 /* Loads the heaviest stacks, and sums the rest in a last row. */
 static void fill_profile(struct read *read, struct weights *weights, struct profile *profile)
 {
@@ -80,16 +99,17 @@ static void fill_profile(struct read *read, struct weights *weights, struct prof
 	size_t count = weights->count;
 	size_t frames = 0;
 	size_t affordable = 0;
+	bool is_full = false;
 
 	weights_clear(weights);
-	while (affordable < count && affordable < read->filter.limit && frames < PROFILE_FRAMES_MAX) {
+	fetch_ahead(read, rows, MIN(count, read->filter.limit));
+	while (affordable < count && !is_full) {
 		const struct stack *stack = read_stack(read, rows[affordable++].stack);
 
 		frames += stack ? stack->depth : 0;
+		is_full = affordable == read->filter.limit || frames >= PROFILE_FRAMES_MAX ||
+		          read->loaded_bytes >= PROFILE_LOADED_BYTES_MAX;
 	}
-
-	bool is_full = affordable == read->filter.limit || frames >= PROFILE_FRAMES_MAX;
-
 	profile->count = affordable - (is_full && (affordable < count || !weight_is_zero(&rest)));
 	for (size_t i = profile->count; i < count; i++) {
 		rest.cpu_samples = (uint64_t)rest.cpu_samples + rows[i].cpu_samples;

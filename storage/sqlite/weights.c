@@ -9,6 +9,7 @@
 #include <sys/param.h>
 
 #include "common/memory.h"
+#include "common/overflow.h"
 #include "storage/reader_backend.h"
 
 #define SLOTS_MIN 64
@@ -126,6 +127,7 @@ void weights_trim(struct weights *weights, size_t count_max)
 
 	CLEANUP(freep) struct weight *rows = weights_by_heaviness(weights);
 
+	overflow_add(OVERFLOW_stacks, (int64_t)(count + 1 - count_max));
 	memset(weights->slots, 0, weights->slot_count * sizeof(*weights->slots));
 	weights->count = 0;
 	for (size_t i = 0; i < count; i++) {
