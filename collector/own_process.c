@@ -29,6 +29,8 @@ void own_process_fit(void)
 	/* Left to itself, glibc keeps large blocks for reuse, and gives each thread a heap. */
 	mallopt(M_MMAP_THRESHOLD, MMAP_THRESHOLD_BYTES);
 	mallopt(M_ARENA_MAX, MALLOC_ARENAS);
+	/* Small blocks that wait to be merged are cold by then. */
+	mallopt(M_MXFAST, 0);
 	signal(SIGPIPE, SIG_IGN);
 }
 

@@ -3,6 +3,10 @@
 #include <stdarg.h>
 #include <string.h>
 
+#define THREAD_CACHE_BYTES_MAX 1024
+/* An array that grows has room for this many from its first item on. */
+#define ITEMS_MIN 4
+
 static void *must(void *pointer)
 {
 	if (!pointer) {
@@ -14,7 +18,13 @@ static void *must(void *pointer)
 
 void *memory_new(size_t size)
 {
-	return must(calloc(1, size ? size : 1));
+	if (size > THREAD_CACHE_BYTES_MAX)
+		return must(calloc(1, size));
+
+	/* glibc's calloc() passes the thread's cache by, and a compiler would turn memset() back into it. */
+	void *block = must(malloc(size ? size : 1));
+	explicit_bzero(block, size);
+	return block;
 }
 
 void *memory_resize(void *array, size_t count, size_t item_size)
@@ -42,8 +52,8 @@ char *memory_printf(const char *format, ...)
 void *memory_grow(void *array, size_t count, size_t item_size)
 {
 	/* The capacity is the next power of two, so it needs no field of its own. */
-	if ((count & (count - 1)) == 0)
-		array = memory_resize(array, count * 2, item_size);
+	if (!count || (count >= ITEMS_MIN && (count & (count - 1)) == 0))
+		array = memory_resize(array, count ? count * 2 : ITEMS_MIN, item_size);
 	memset((char *)array + count * item_size, 0, item_size);
 	return array;
 }

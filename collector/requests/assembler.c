@@ -49,6 +49,7 @@ struct assembler *assembler_new(const struct assembler_config *config)
 	/* So that requests' ids differ between nodes, and between boots. */
 	if (getrandom(&assembler->id_seed, sizeof(assembler->id_seed), GRND_NONBLOCK) < 0)
 		assembler->id_seed = clock_read_ns(CLOCK_REALTIME);
+	assembler->recent = recent_new(assembler->id_seed);
 	return assembler;
 }
 
@@ -77,6 +78,7 @@ void assembler_free(struct assembler *assembler)
 	text_unref(assembler->texts.unnamed_service);
 	stack_unref(assembler->unsampled);
 	statement_cap_free(assembler->statement_cap);
+	recent_free(assembler->recent);
 	keeper_free(assembler->keeper);
 	symbols_free(assembler->symbols);
 	free(assembler);

@@ -135,7 +135,28 @@ static struct text *normalized(struct assembler *assembler, const struct call_re
 		return text_ref(assembler->texts.unknown);
 
 	enum sql_dialect dialect = record->system == CALL_MYSQL ? SQL_MYSQL : SQL_POSTGRESQL;
-	return text_new(text, sql_normalize(dialect, sql.bytes, sql.length, sql.cut, text));
+	uint64_t key = recent_key(assembler->recent, dialect << 1 | sql.cut, sql.bytes, sql.length);
+	struct text *known = recent_text(assembler->recent, key);
+	if (known)
+		return known;
+
+	size_t length = sql_normalize(dialect, sql.bytes, sql.length, sql.cut, text);
+	return recent_keep_text(assembler->recent, key, text_new(text, length));
+}
+
+static struct text *peer_of_call(struct recent *recent, const struct call_record *record,
+                                 struct record_text host, struct record_text port)
+{
+	uint64_t key = recent_key(recent, recent_key(recent, record->system, port.bytes, port.length),
+	                          host.bytes, host.length);
+	struct text *known = recent_text(recent, key);
+
+	if (known)
+		return known;
+	if (record->system == CALL_MYSQL)
+		return recent_keep_text(recent, key, peer_of_mysql(host.bytes, host.length));
+	return recent_keep_text(recent, key,
+	                        peer_of_postgresql(host.bytes, host.length, port.bytes, port.length));
 }
 
 static struct text *name_call(struct worker *worker, const struct call_record *record, struct record_text sql)
@@ -183,9 +204,7 @@ void calls_take_call(struct worker *worker, const struct call_record *record, si
 		.source = SPAN_CALL,
 		.name = name_call(worker, record, record_texts_next(&texts)),
 		.system = runs_statement ? text_ref(request->assembler->texts.systems[record->system]) : NULL,
-		.peer = record->system == CALL_MYSQL
-	                        ? peer_of_mysql(host.bytes, host.length)
-	                        : peer_of_postgresql(host.bytes, host.length, port.bytes, port.length),
+		.peer = peer_of_call(request->assembler->recent, record, host, port),
 		.stack = stack_ref(open_request_stack(request, record->stack)),
 	};
 }

@@ -7,6 +7,7 @@
 #include "collector/naming/wait_kinds.h"
 #include "collector/requests/assembler.h"
 #include "collector/requests/keeper.h"
+#include "collector/requests/recent.h"
 #include "collector/symbols/symbols.h"
 
 /* Connections whose latest call can still grow. With more, the oldest call counts as it stands. */
@@ -18,6 +19,7 @@ struct assembler {
 	struct assembler_config config;
 	struct symbols *symbols;
 	struct keeper *keeper;
+	struct recent *recent;
 	struct statement_cap *statement_cap;
 	struct worker *workers;
 	struct work_name *work_names;

@@ -1,5 +1,4 @@
 /* Counts a request's statements, and finds those that it repeats. */
-#include "collector/naming/callers.h"
 #include "collector/requests/open_request.h"
 #include "common/clock.h"
 #include "common/memory.h"
@@ -92,7 +91,8 @@ static bool is_cleanup(const struct text *statement)
 
 void queries_add(struct open_request *request, const struct span *span, int64_t duration_ns)
 {
-	struct run run = {span->system, span->name, span->stack, application_frame(span->stack),
+	struct run run = {span->system, span->name, span->stack,
+	                  recent_application_frame(request->assembler->recent, span->stack),
 	                  duration_ns / NS_PER_US};
 	const struct assembler *assembler = request->assembler;
 	int64_t now_ns = request->script ? clock_monotonic_ns() : request->start_ns;

@@ -2,8 +2,8 @@
 
 #include <string.h>
 #include <sys/param.h>
-#include <uthash.h>
 
+#include "collector/symbols/definitions.h"
 #include "collector/symbols/function_name.h"
 #include "common/memory.h"
 
@@ -18,21 +18,11 @@
  */
 #define ALIVE_BYTES_MAX (24 << 20)
 
-/* Functions, stacks and files share one table, since all their ids are hashes. */
-struct definition {
-	uint64_t id;
-	struct text *function;
-	struct text *file;
-	uint32_t line;
-	struct stack *stack;
-	UT_hash_handle hh;
-};
-
 struct symbols {
 	volatile __u64 *epoch;
 	struct losses *losses;
-	struct definition *newer;
-	struct definition *older;
+	struct definitions newer;
+	struct definitions older;
 	size_t newer_bytes;
 	bool has_refused; /* definitions that the kernel takes for known */
 	struct text *truncated;
@@ -61,27 +51,12 @@ struct symbols *symbols_new(volatile __u64 *epoch, struct losses *losses)
 	return symbols;
 }
 
-static void forget(struct definition **table, struct definition *definition)
-{
-	HASH_DEL(*table, definition);
-	text_unref(definition->function);
-	text_unref(definition->file);
-	stack_unref(definition->stack);
-	free(definition);
-}
-
-static void forget_all(struct definition **table)
-{
-	while (*table)
-		forget(table, *table);
-}
-
 void symbols_free(struct symbols *symbols)
 {
 	if (!symbols)
 		return;
-	forget_all(&symbols->newer);
-	forget_all(&symbols->older);
+	definitions_clear(&symbols->newer);
+	definitions_clear(&symbols->older);
 	text_unref(symbols->truncated);
 	text_unref(symbols->runqueue);
 	stack_unref(symbols->unknown);
@@ -89,37 +64,22 @@ void symbols_free(struct symbols *symbols)
 	free(symbols);
 }
 
-static struct definition *find_in(struct definition *table, uint64_t id)
+static const struct definition *find(const struct symbols *symbols, uint64_t id)
 {
-	struct definition *definition;
+	const struct definition *definition = definitions_find(&symbols->newer, id);
 
-	HASH_FIND_BYHASHVALUE(hh, table, &id, sizeof(id), (unsigned)id, definition);
-	return definition;
-}
-
-static struct definition *find(const struct symbols *symbols, uint64_t id)
-{
-	struct definition *definition = find_in(symbols->newer, id);
-
-	return definition ? definition : find_in(symbols->older, id);
+	return definition ? definition : definitions_find(&symbols->older, id);
 }
 
 /* Takes over the references in `content`. */
-static struct definition *define(struct symbols *symbols, struct definition content)
+static const struct definition *define(struct symbols *symbols, struct definition content)
 {
-	struct definition *definition = find_in(symbols->newer, content.id);
-
-	if (definition)
-		forget(&symbols->newer, definition);
-	definition = memory_new(sizeof(*definition));
-	*definition = content;
-	HASH_ADD_BYHASHVALUE(hh, symbols->newer, id, sizeof(definition->id), (unsigned)definition->id,
-	                     definition);
-
 	const struct text *own_text = content.function ? content.function : content.file;
-	symbols->newer_bytes += sizeof(*definition) + (own_text ? sizeof(*own_text) + own_text->length : 0) +
+
+	/* The table is between a third and three quarters full. */
+	symbols->newer_bytes += 2 * sizeof(content) + (own_text ? sizeof(*own_text) + own_text->length : 0) +
 	                        (content.stack ? content.stack->depth * sizeof(struct frame) : 0);
-	return definition;
+	return definitions_put(&symbols->newer, content);
 }
 
 /* Whether there is no room. The id is then defined as unknown, since it may have stood for something else. */
@@ -141,7 +101,7 @@ static struct text *shared_file(struct symbols *symbols, const struct record_tex
 	if (!file)
 		return NULL;
 
-	const struct definition *definition = find_in(symbols->newer, file->id);
+	const struct definition *definition = definitions_find(&symbols->newer, file->id);
 	if (!definition)
 		definition = define(symbols, (struct definition){.id = file->id, .file = text_ref(file)});
 	return text_ref(definition->file);
@@ -251,8 +211,9 @@ static void define_stack(struct symbols *symbols, const struct stack_record *rec
 void symbols_define(struct symbols *symbols, const struct remote *remote, size_t size)
 {
 	if (symbols->newer_bytes > GENERATION_BYTES_MAX) {
-		forget_all(&symbols->older);
-		symbols->older = TAKE(symbols->newer);
+		definitions_clear(&symbols->older);
+		symbols->older = symbols->newer;
+		symbols->newer = (struct definitions){0};
 		symbols->newer_bytes = 0;
 		++*symbols->epoch;
 	}
