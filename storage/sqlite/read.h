@@ -7,11 +7,6 @@
 #include "storage/sqlite/database.h"
 #include "storage/sqlite/tiers.h"
 
-/* A read looks up millions of keys, and each step along a bucket misses the CPU's cache. The default is 10.
- */
-#undef HASH_BKT_CAPACITY_THRESH
-#define HASH_BKT_CAPACITY_THRESH 5U
-
 struct read {
 	struct reader *reader;
 	struct database *database;
