@@ -10,6 +10,7 @@
 #pragma once
 
 #include <linux/types.h>
+#include <stddef.h>
 
 #include "offsets/layout.h"
 #include "offsets/sites.h"
@@ -269,7 +270,8 @@ struct progress_record {
 
 #define SYSCALL_UNKNOWN (-1)
 
-/* Text: a URL, if the innermost function works on one. */
+/* Text: a URL, if the innermost function works on one. With neither that nor a socket, it ends at `family`.
+ */
 struct off_cpu_record {
 	struct record header;
 	__u64 stack;
@@ -283,6 +285,8 @@ struct off_cpu_record {
 	__u32 padding;
 	__u8 address[16];
 };
+
+#define OFF_CPU_BYTES_MIN offsetof(struct off_cpu_record, family)
 
 struct on_cpu_record {
 	struct record header;
@@ -447,6 +451,7 @@ struct shared {
 	__u64 epoch;
 	__u64 shed_level;
 	__u64 detail_until; /* a position in the ring, past which only starts and ends get in; 0 for none */
+	__u64 dozing;       /* the clocks are stopped, and a request's start is to wake the reader */
 	__u64 adoptee_count;
 	__u64 want_count;
 	struct want wants[WANTS_MAX];
@@ -454,7 +459,8 @@ struct shared {
 	struct periodic_trace periodic_calls;
 	struct stack_top stack_tops[STACK_TOPS];
 	/* Written by the kernel. */
-	__u64 spent_ns; /* in the workers: see charge() */
+	__u64 roused_ns; /* the first such start */
+	__u64 spent_ns;  /* in the workers: see charge() */
 	__u64 self_test_hits;
 	__u64 ring_full;
 	__u64 event_rate;

@@ -6,6 +6,7 @@
 #include <sys/param.h>
 #include <sys/signalfd.h>
 
+#include "collector/doze.h"
 #include "collector/output/link_end.h"
 #include "collector/output/pools.h"
 #include "collector/own_process.h"
@@ -17,6 +18,7 @@
 
 /* A request is to be in the store within 2 s of its end. This leaves a second for the write. */
 #define FLUSH_NS NS_PER_S
+#define DOZING_FLUSH_NS (4 * NS_PER_S)
 /* A dying worker's last record may follow the news of its exit by a moment. */
 #define LAST_RECORD_NS (500 * NS_PER_MS)
 /* How soon a slow request is noticed. */
@@ -37,6 +39,7 @@ struct collector {
 	struct endpoint_namer *namer;
 	struct assembler *assembler;
 	struct shedder *shedder;
+	struct doze doze;
 	struct link_end *link; /* NULL while there is no HTTP process */
 	int served_opening;    /* of the database that it reads: see struct store_health */
 	int signal_fd;
@@ -166,6 +169,12 @@ static int set_up(struct collector *collector)
 		.assembler = collector->assembler,
 		.losses = &collector->losses,
 	});
+	collector->doze = (struct doze){
+		.programs = collector->programs,
+		.cpus = collector->cpus,
+		.losses = &collector->losses,
+		.active_ns = clock_monotonic_ns(),
+	};
 	return start_server(collector);
 }
 
@@ -218,16 +227,21 @@ static void each_second(struct collector *collector)
 		start_server(collector);
 }
 
-static void flush(struct collector *collector)
+/* Returns when to do so again. */
+static int64_t flush(struct collector *collector)
 {
 	each_second(collector);
 	assembler_flush_scripts(collector->assembler, collector->drained_ns, false);
 	store_losses(collector);
 	metrics_count(collector->metrics, writer_batch(collector->writer));
 	writer_flush(collector->writer);
+	if (!collector->natives && !collector->config->hooks.take_batch &&
+	    assembler_is_idle(collector->assembler))
+		doze_try(&collector->doze, clock_monotonic_ns());
+	return clock_monotonic_ns() + (collector->doze.is_on ? DOZING_FLUSH_NS : FLUSH_NS);
 }
 
-/* Returns when to do so again; INT64_MAX if at any wake-up will do. */
+/* Returns when to do so again; INT64_MAX if not before PHP stirs. */
 static int64_t tend_traces(struct collector *collector)
 {
 	bool busy = collector->tracer && assembler_tend_traces(collector->assembler, collector->drained_ns);
@@ -235,7 +249,8 @@ static int64_t tend_traces(struct collector *collector)
 	return busy ? collector->drained_ns + TEND_NS : INT64_MAX;
 }
 
-static void serve_link(struct collector *collector)
+/* Whether the HTTP process is still there. */
+static bool serve_link(struct collector *collector)
 {
 	struct answer_sources sources = {
 		.targets = collector->targets,
@@ -248,6 +263,7 @@ static void serve_link(struct collector *collector)
 		.started_ns = collector->started_ns,
 		.ring_bytes = programs_ring_bytes(collector->programs),
 		.wakeups = collector->wakeups,
+		.dozing = collector->doze.is_on,
 	};
 
 	programs_count_losses(collector->programs, &collector->losses);
@@ -255,6 +271,7 @@ static void serve_link(struct collector *collector)
 		log_warning("the HTTP process has ended; collecting goes on, and another will be started");
 		link_end_free(TAKE(collector->link));
 	}
+	return collector->link != NULL;
 }
 
 static void run(struct collector *collector)
@@ -284,13 +301,20 @@ static void run(struct collector *collector)
 		targets_update(collector->targets);
 
 		bool drained = drain(collector);
-		if (drained && (collector->drained_ns >= tend_ns || tend_ns == INT64_MAX))
+		int64_t now_ns = clock_monotonic_ns();
+		if (doze_check(&collector->doze, now_ns))
+			flush_ns = MIN(flush_ns, now_ns + FLUSH_NS);
+		/* Any process on the host can wake us, but only PHP's own records are worth a look at it. */
+		if (collector->doze.active_ns == now_ns && tend_ns == INT64_MAX)
+			tend_ns = 0;
+		if (drained && now_ns >= MIN(tend_ns, flush_ns))
 			tend_ns = tend_traces(collector);
-		if (sources[LINK].revents)
-			serve_link(collector);
-		if (clock_monotonic_ns() >= flush_ns) {
-			flush(collector);
-			flush_ns = clock_monotonic_ns() + FLUSH_NS;
+		if (sources[LINK].revents && !serve_link(collector))
+			flush_ns = MIN(flush_ns, now_ns + FLUSH_NS);
+		if (now_ns >= flush_ns) {
+			flush_ns = flush(collector);
+			/* A request may have started just before a doze. */
+			drained = false;
 		}
 
 		int64_t due_ns = MIN(targets_due_ns(collector->targets), MIN(flush_ns, MIN(tend_ns, end_ns)));

@@ -895,6 +895,7 @@ components:
               description: By cap, since the start.
               type: object
               additionalProperties: *amount
+            dozing: {type: boolean, description: "PHP is idle, and the sampling clocks are stopped."}
             ring_bytes: {type: integer, description: Read from the kernel since the start.}
             reader_wakeups: {type: integer, description: How often the thread that reads them has woken.}
         server: {$ref: "#/components/schemas/Cost"}

@@ -6,6 +6,8 @@
 	X(event_rate, "an event was dropped: there were more than --max-event-rate allows") \
 	X(request_lost, "a request was not counted: its start or its end was not seen") \
 	X(late_attach, "a worker served requests before its probes were in place") \
+	X(late_samples, \
+	  "CPU samples began over a second late: the collector was stalled while PHP was idle") \
 	X(threads_full, "a request was not counted: too many workers") \
 	X(frame_fault, "a PHP frame could not be read") \
 	X(names_full, "a function or a stack is unknown: the memory for names was used up") \

@@ -12,9 +12,6 @@ from .options import Options
 from .pools import LARGE_POOL, Watched, start_scripts, start_twin
 from .targets import Result, share_result
 
-# For the collector to finish with what came before.
-SETTLE_S = 3
-
 RATE = 5000
 BURST = 5
 RATE_TOLERANCE = 0.02
@@ -47,7 +44,8 @@ def idle(options: Options) -> list[Result]:
         watched = Watched(stack, site)
         watched.warm_up("GET /queries.php?count=1", 0)
         watched.check()
-        time.sleep(SETTLE_S)
+        collector = watched.collector
+        collector.wait_for(lambda: collector.api.get("status")["collector"]["dozing"], "phpapm to doze")
         account = watched.meter.measure(beside)
 
     seconds = account.usage.seconds

@@ -85,8 +85,10 @@ READER_STEP int start_request(__u32 adopted)
 		thread->progress.tracing.order = visit.scratch->message.start.order;
 	}
 	if (request || thread->php.sapi == SAPI_CLI) {
-		thread->skipping = send_for(thread, &visit.scratch->message.header,
-		                            message_size(visit.scratch), RING_BYTES) < 0;
+		if (shared.dozing && !shared.roused_ns)
+			shared.roused_ns = now_ns;
+		thread->skipping = send_and_wake(thread, &visit.scratch->message.header,
+		                                 message_size(visit.scratch), RING_BYTES, shared.dozing) < 0;
 		if (thread->skipping)
 			COUNT(request_lost);
 		else

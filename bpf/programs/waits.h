@@ -113,7 +113,12 @@ READER_INLINE void leave_cpu(struct thread *thread)
 	record->syscall = SYSCALL_UNKNOWN;
 	if (settings.kernel.known)
 		describe_syscall(record);
-	add_c_string(visit.slot, frame && !in_call ? url_argument(visit.layout, frame) : 0, NAME_BYTES_MAX);
+
+	__u64 url = frame && !in_call ? url_argument(visit.layout, frame) : 0;
+	if (url || record->family)
+		add_c_string(visit.slot, url, NAME_BYTES_MAX);
+	else
+		visit.scratch->message_size = OFF_CPU_BYTES_MIN;
 	visit_send(&visit);
 	visit_end(&visit);
 }

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/ioctl.h>
 
 #include "collector/kernel/perf.h"
 #include "common/clock.h"
@@ -23,6 +24,7 @@ struct cpu {
 struct cpus {
 	const struct program_fds *fds;
 	int hz;
+	bool paused;
 	int epoll_fd;
 	struct cpu *cpus;
 	int cpu_count;
@@ -185,6 +187,21 @@ void cpus_free(struct cpus *cpus)
 	free(cpus);
 }
 
+static void run_clocks(const struct cpus *cpus, bool running)
+{
+	for (int i = 0; i < cpus->cpu_count; i++) {
+		if (cpus->cpus[i].clock_fd >= 0)
+			ioctl(cpus->cpus[i].clock_fd,
+			      running ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+	}
+}
+
+void cpus_pause(struct cpus *cpus, bool paused)
+{
+	cpus->paused = paused;
+	run_clocks(cpus, !paused);
+}
+
 /* Once a CPU has been offline, however briefly, its events stay stopped. */
 static bool clock_has_stopped(struct cpu *cpu)
 {
@@ -197,6 +214,8 @@ bool cpus_refresh(struct cpus *cpus)
 {
 	bool reopened = false;
 
+	if (cpus->paused)
+		run_clocks(cpus, true);
 	for (int i = 0; i < cpus->cpu_count; i++) {
 		struct cpu *cpu = &cpus->cpus[i];
 
@@ -205,6 +224,8 @@ bool cpus_refresh(struct cpus *cpus)
 		if (cpu->clock_fd < 0 && open_cpu(cpus, i) == 0)
 			reopened = true;
 	}
+	if (cpus->paused)
+		run_clocks(cpus, false);
 	return reopened;
 }
 

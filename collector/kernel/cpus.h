@@ -33,6 +33,9 @@ void cpus_free(struct cpus *cpus);
 /* Catches up with CPUs that went offline or came online. Returns whether events may have been missed. */
 bool cpus_refresh(struct cpus *cpus);
 
+/* Stops the sampling clocks, or starts them again. */
+void cpus_pause(struct cpus *cpus, bool paused);
+
 /* Readable when there are events. */
 int cpus_fd(const struct cpus *cpus);
 /* Hands over all events up to now, oldest first. */

@@ -121,6 +121,7 @@ static json_t *answer_status(const struct answer_sources *sources)
 	json_object_set_new(status, "memory_bytes", integer_from(stat.resident_pages * getpagesize(), 1));
 	json_object_set_new(status, "ring_bytes", json_integer(sources->ring_bytes));
 	json_object_set_new(status, "reader_wakeups", json_integer(sources->wakeups));
+	json_object_set_new(status, "dozing", json_boolean(sources->dozing));
 	json_object_set_new(status, "overflows", overflows_json());
 	json_object_update_new(status, cost_json(shedder_cost(sources->shedder)));
 	return status;

@@ -18,6 +18,7 @@ struct answer_sources {
 	int64_t started_ns;
 	int64_t ring_bytes;
 	int64_t wakeups;
+	bool dozing;
 };
 
 /* JSON's null for a question that does not exist. */

@@ -18,7 +18,7 @@ static const size_t record_sizes[RECORD_TYPE_COUNT] = {
 	[RECORD_SAMPLE] = sizeof(struct sample_record),
 	[RECORD_CALL] = sizeof(struct call_record),
 	[RECORD_PROGRESS] = sizeof(struct progress_record),
-	[RECORD_OFF_CPU] = sizeof(struct off_cpu_record),
+	[RECORD_OFF_CPU] = OFF_CPU_BYTES_MIN,
 	[RECORD_ON_CPU] = sizeof(struct on_cpu_record),
 	[RECORD_THROW] = sizeof(struct throw_record),
 	[RECORD_FATAL] = sizeof(struct fatal_record),
@@ -225,6 +225,15 @@ bool assembler_tend_traces(struct assembler *assembler, int64_t drained_ns)
 	armer_tidy(tracer->armer, drained_ns - ORDER_LEAD_NS, is_traced, assembler);
 	demands_expire(tracer->demands, drained_ns);
 	return busy;
+}
+
+bool assembler_is_idle(const struct assembler *assembler)
+{
+	for (const struct worker *worker = assembler->workers; worker; worker = worker->hh.next) {
+		if (worker->request)
+			return false;
+	}
+	return true;
 }
 
 void assembler_tidy(struct assembler *assembler)

@@ -43,6 +43,8 @@ void assembler_flush_scripts(struct assembler *assembler, int64_t until_ns, bool
 /* The same for the stacks of the requests in flight, once no more records will come. */
 void assembler_flush_profiles(struct assembler *assembler);
 
+/* Whether no request or script is open. */
+bool assembler_is_idle(const struct assembler *assembler);
 /* How many of a service's workers are in a request. */
 int assembler_count_busy(struct assembler *assembler, const struct text *service);
 

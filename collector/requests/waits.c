@@ -50,7 +50,12 @@ static struct text *http_peer(struct record_text url)
 void waits_take_off_cpu(struct open_request *request, const struct off_cpu_record *record, size_t size)
 {
 	struct open_wait *wait = &request->wait;
+	struct off_cpu_record padded = {0};
 
+	if (size < sizeof(padded)) {
+		record = memcpy(&padded, record, OFF_CPU_BYTES_MIN);
+		size = sizeof(padded);
+	}
 	end_wait(wait);
 	wait->start_ns = (int64_t)record->header.at_ns;
 	wait->stack = stack_ref(open_request_stack(request, record->stack));
