@@ -2,11 +2,18 @@
 
 #include <string.h>
 
+#include "common/clock.h"
 #include "common/memory.h"
 
 struct line {
 	const struct stack *stack;
 	int64_t weight;
+	uint32_t depth; /* the stack's, which is seldom in the processor's cache */
+};
+
+struct lines {
+	struct line *first;
+	struct line *end;
 };
 
 struct walk {
@@ -14,21 +21,20 @@ struct walk {
 	call_visitor *visit;
 	void *context;
 	int64_t visited;
+	unsigned seed;
 };
 
 static int compare_texts(const struct text *a, const struct text *b)
 {
-	if (text_id(a) == text_id(b))
+	if (a == b || text_id(a) == text_id(b))
 		return 0;
 	if (!a || !b)
 		return a ? 1 : -1;
 	return strcmp(a->chars, b->chars);
 }
 
-static int compare_at(const struct walk *walk, const struct line *a, const struct line *b, uint32_t depth)
+static int compare_frames(const struct walk *walk, const struct frame *left, const struct frame *right)
 {
-	const struct frame *left = outer_frame(a->stack, depth);
-	const struct frame *right = outer_frame(b->stack, depth);
 	int order = compare_texts(left->function, right->function);
 
 	if (order || walk->grouping == GROUP_BY_FUNCTION)
@@ -37,52 +43,71 @@ static int compare_at(const struct walk *walk, const struct line *a, const struc
 	return order ? order : (left->line > right->line) - (left->line < right->line);
 }
 
-/* A stack comes before those that continue it. */
-static int compare_lines(const void *left, const void *right, void *walk)
+static void swap(struct line *a, struct line *b)
 {
-	const struct line *a = left;
-	const struct line *b = right;
+	struct line moved = *a;
 
-	for (uint32_t depth = 0; depth < a->stack->depth && depth < b->stack->depth; depth++) {
-		int order = compare_at(walk, a, b, depth);
-
-		if (order)
-			return order;
-	}
-	return (a->stack->depth > b->stack->depth) - (a->stack->depth < b->stack->depth);
+	*a = *b;
+	*b = moved;
 }
 
-/* The lines share their frames above `depth`, and each has one there. `node` brings the first one's place. */
-static void walk_siblings(struct walk *walk, const struct line *line, const struct line *end,
-                          struct call_node node)
+/* Moves the lines that have the frame of a random one at this depth between those before and after it. */
+static struct lines gather(struct walk *walk, struct lines lines, uint32_t depth)
 {
-	while (line < end) {
-		const struct line *first = line;
-		const struct line *children = line;
+	const struct line *chosen = lines.first + rand_r(&walk->seed) % (lines.end - lines.first);
+	struct frame frame = *outer_frame(chosen->stack, depth);
 
-		node.total = 0;
-		node.self = 0;
-		for (; line < end && compare_at(walk, first, line, node.depth) == 0; line++) {
-			node.total += line->weight;
-			if (line->stack->depth == node.depth + 1) {
-				node.self += line->weight;
-				children = line + 1;
-			}
-		}
-		node.stack = first->stack;
-		node.frame = outer_frame(first->stack, node.depth);
-		node.index = walk->visited++;
-		if (walk->visit(walk->context, &node)) {
-			struct call_node child = {
-				.parent = node.index,
-				.depth = node.depth + 1,
-				.offset = node.offset,
-			};
+	for (struct line *line = lines.first; line < lines.end;) {
+		int order = compare_frames(walk, outer_frame(line->stack, depth), &frame);
 
-			walk_siblings(walk, children, line, child);
-		}
-		node.offset += node.total;
+		if (order < 0)
+			swap(line++, lines.first++);
+		else if (order > 0)
+			swap(line, --lines.end);
+		else
+			line++;
 	}
+	return lines;
+}
+
+static int64_t walk_siblings(struct walk *walk, struct lines lines, struct call_node node);
+
+/* The lines are all that pass through the node. Returns their weight. */
+static int64_t walk_node(struct walk *walk, struct lines lines, struct call_node node)
+{
+	struct lines children = lines;
+
+	for (struct line *line = lines.first; line < lines.end; line++) {
+		node.total += line->weight;
+		if (line->depth == node.depth + 1) {
+			node.self += line->weight;
+			swap(line, children.first++);
+		}
+	}
+	node.stack = lines.first->stack;
+	node.frame = outer_frame(node.stack, node.depth);
+	node.index = walk->visited++;
+	if (walk->visit(walk->context, &node))
+		walk_siblings(walk, children,
+		              (struct call_node){
+				      .parent = node.index, .depth = node.depth + 1, .offset = node.offset});
+	return node.total;
+}
+
+/*
+ * The lines share their frames above the depth, and each has one there. `node` brings the first one's place.
+ * Returns the offset after the last.
+ */
+static int64_t walk_siblings(struct walk *walk, struct lines lines, struct call_node node)
+{
+	while (lines.first < lines.end) {
+		struct lines equal = gather(walk, lines, node.depth);
+
+		node.offset = walk_siblings(walk, (struct lines){lines.first, equal.first}, node);
+		node.offset += walk_node(walk, equal, node);
+		lines.first = equal.end;
+	}
+	return node.offset;
 }
 
 void call_tree_walk(const struct profile *profile, enum profile_kind kind, enum call_grouping grouping,
@@ -101,11 +126,12 @@ void call_tree_walk(const struct profile *profile, enum profile_kind kind, enum 
 			.weight = kind == PROFILE_CPU ? row->cpu_samples : row->wall_us,
 		};
 
+		line.depth = line.stack->depth;
 		if (line.weight > 0)
 			lines[count++] = line;
 	}
-	qsort_r(lines, count, sizeof(*lines), compare_lines, &walk);
-	walk_siblings(&walk, lines, lines + count, (struct call_node){.parent = -1});
+	walk.seed = (unsigned)clock_monotonic_ns();
+	walk_siblings(&walk, (struct lines){lines, lines + count}, (struct call_node){.parent = -1});
 }
 
 int64_t call_tree_total(const struct profile *profile, enum profile_kind kind)

@@ -2,7 +2,7 @@
  * A profile as a tree of calls, without the memory of one.
  *
  * Stacks that are sorted from their outermost frame inwards put each node's stacks side by side, so a walk
- * needs only that order.
+ * needs only that order. It sorts as it goes, by one frame at a time.
  */
 #pragma once
 

@@ -114,11 +114,24 @@ void json_writer_list(struct json_writer *writer, const char *name)
 	writer->list_is_empty = true;
 }
 
-void json_writer_row(struct json_writer *writer, json_t *row)
+static void begin_row(struct json_writer *writer)
 {
 	if (!writer->list_is_empty)
 		fputc(',', writer->out);
 	writer->list_is_empty = false;
+}
+
+void json_writer_integers(struct json_writer *writer, const int64_t *integers, size_t count)
+{
+	begin_row(writer);
+	for (size_t i = 0; i < count; i++)
+		fprintf(writer->out, "%c%" PRId64, i ? ',' : '[', integers[i]);
+	fputc(']', writer->out);
+}
+
+void json_writer_row(struct json_writer *writer, json_t *row)
+{
+	begin_row(writer);
 	/* jansson makes no value of a string that is not UTF-8, which only a damaged store can hold. */
 	if (row)
 		json_dumpf(row, writer->out, JSON_FLAGS);

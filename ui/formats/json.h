@@ -43,4 +43,6 @@ struct json_writer {
 struct json_writer json_writer_begin(FILE *out, json_t *members);
 void json_writer_list(struct json_writer *writer, const char *name);
 void json_writer_row(struct json_writer *writer, json_t *row);
+/* A row that is a list of one or more integers, at a fraction of jansson's cost. */
+void json_writer_integers(struct json_writer *writer, const int64_t *integers, size_t count);
 void json_writer_end(struct json_writer *writer);

@@ -1,52 +1,21 @@
 /* The call tree by line, as a list of nodes that point into a list of frames. */
-#include <uthash.h>
-
 #include "common/memory.h"
+#include "ui/formats/frame_table.h"
 #include "ui/formats/json.h"
 #include "ui/formats/profile.h"
 
-struct frame_key {
-	uint64_t function;
-	uint64_t file;
-	uint64_t line;
-};
-
-struct numbered_frame {
-	struct frame_key key;
-	struct frame frame;
-	json_int_t number;
-	UT_hash_handle hh;
-};
-
 struct output {
 	struct json_writer writer;
-	struct numbered_frame *frames; /* iterates in the order of their numbers */
+	struct frame_table frames;
 };
-
-static json_int_t number_frame(struct output *output, const struct frame *frame)
-{
-	struct frame_key key = {text_id(frame->function), text_id(frame->file), frame->line};
-	unsigned hash = key.function ^ key.file ^ key.line;
-	struct numbered_frame *entry;
-
-	HASH_FIND_BYHASHVALUE(hh, output->frames, &key, sizeof(key), hash, entry);
-	if (entry)
-		return entry->number;
-	entry = memory_new(sizeof(*entry));
-	entry->key = key;
-	entry->frame = (struct frame){text_ref(frame->function), text_ref(frame->file), frame->line};
-	entry->number = HASH_COUNT(output->frames);
-	HASH_ADD_BYHASHVALUE(hh, output->frames, key, sizeof(key), hash, entry);
-	return entry->number;
-}
 
 static bool write_node(void *context, const struct call_node *node)
 {
 	struct output *output = context;
+	int64_t row[] = {node->parent, (int64_t)frame_table_number(&output->frames, *node->frame),
+	                 node->self};
 
-	json_writer_row(&output->writer,
-	                json_pack("[I, I, I]", (json_int_t)node->parent, number_frame(output, node->frame),
-	                          (json_int_t)node->self));
+	json_writer_integers(&output->writer, row, ARRAY_LENGTH(row));
 	return true;
 }
 
@@ -67,18 +36,12 @@ static json_t *describe(const struct profile_document *document)
 void profile_write_json(FILE *out, const struct profile_document *document)
 {
 	struct output output = {.writer = json_writer_begin(out, describe(document))};
-	struct numbered_frame *entry;
-	struct numbered_frame *next;
 
 	json_writer_list(&output.writer, "nodes");
 	call_tree_walk(document->profile, document->kind, GROUP_BY_LINE, write_node, &output);
 	json_writer_list(&output.writer, "frames");
-	HASH_ITER(hh, output.frames, entry, next) {
-		json_writer_row(&output.writer, json_from_frame(&entry->frame));
-		HASH_DEL(output.frames, entry);
-		text_unref(entry->frame.function);
-		text_unref(entry->frame.file);
-		free(entry);
-	}
+	for (size_t i = 0; i < output.frames.count; i++)
+		json_writer_row(&output.writer, json_from_frame(&output.frames.frames[i]));
 	json_writer_end(&output.writer);
+	frame_table_clear(&output.frames);
 }
