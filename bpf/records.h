@@ -256,7 +256,8 @@ struct call_record {
 	__u64 stack;
 	__u64 connection;
 	__u64 statement; /* ties an execution to its preparation */
-	__u32 system;
+	__u16 system;
+	__u16 same_peer; /* as in the request's previous call, so host and port are empty */
 	__u32 action;
 };
 

@@ -52,6 +52,7 @@ READER_INLINE struct call_record *begin_call(struct visit *visit, struct thread 
 		return NULL;
 	}
 
+	call->has_told_peer &= call->connection == connection;
 	call->stack = walk_on_budget(visit, frame);
 	call->frame = frame;
 	call->function = read_u64(frame + visit->layout->frame_function);
@@ -83,12 +84,13 @@ READER_INLINE void send_progress(struct thread *thread)
 	send_progress_of(thread, thread->progress.call.connection);
 }
 
-/* Whether it starts with "tcp://" or "unix:/". */
-READER_INLINE bool is_mysql_address(__u64 text)
+/* The password lies beside this pointer, so not even a wrong layout may take more than an address. Else 0. */
+READER_INLINE __u64 mysql_address_at(__u64 pointer)
 {
+	__u64 text = read_u64(pointer);
 	__u64 start = read_u64(text) & 0xffffffffffff;
 
-	return is_word(start, "tcp://\0") || is_word(start, "unix:/\0");
+	return is_word(start, "tcp://\0") || is_word(start, "unix:/\0") ? text : 0;
 }
 
 /* `object` is the connection or the statement. For a connect, `text` points to the server's address. */
@@ -113,16 +115,17 @@ READER_STEP int report_mysql(__u32 action, __u64 object, __u64 text, __u64 lengt
 	record->action = action;
 	record->statement = object;
 
-	/* The password lies beside this pointer, so not even a wrong layout may take more than an address. */
-	__u64 scheme =
-		read_u64(action == CALL_CONNECT ? text : connection + layout->mysqlnd_connection_scheme);
-	add_c_string(visit.slot, is_mysql_address(scheme) ? scheme : 0, LABEL_BYTES_MAX);
+	record->same_peer = action != CALL_CONNECT && thread->progress.call.has_told_peer;
+
+	__u64 scheme = action == CALL_CONNECT ? text : connection + layout->mysqlnd_connection_scheme;
+	add_c_string(visit.slot, record->same_peer ? 0 : mysql_address_at(scheme), LABEL_BYTES_MAX);
 	add_empty(visit.scratch);
 	if (length)
 		add_bytes(visit.slot, text, length, STATEMENT_BYTES_MAX);
 	else
 		add_empty(visit.scratch);
 	visit_send(&visit);
+	thread->progress.call.has_told_peer = !thread->record_flags;
 	visit_end(&visit);
 	return 0;
 }
@@ -184,6 +187,7 @@ READER_STEP int report_pg(__u32 action, __u64 connection, __u64 name, __u64 text
 		return 0;
 	record->system = CALL_POSTGRESQL;
 	record->action = action;
+	visit.thread->progress.call.has_told_peer = false;
 
 	long size = name ? read_user_string(visit.scratch->words, LABEL_BYTES_MAX, name) : 0;
 	if (size > 0)

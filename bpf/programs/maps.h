@@ -21,7 +21,8 @@ struct call {
 	__u64 connection;
 	__u64 subject; /* its text or statement, until there is an answer */
 	__u32 results; /* how often libpq has been asked for one */
-	__u32 is_mysql;
+	__u16 is_mysql;
+	__u16 has_told_peer;
 };
 
 /* A socket on which a MySQL call is answered. With more at once, the earliest call lasts until its last wait.

@@ -17,6 +17,8 @@
 /* A path that loses its place is walked in full again. */
 #define PATHS_MAX 32768
 
+#define PAGE_BYTES_MIN 4096
+
 #define PATH_FACTOR 0x9e3779b97f4a7c15ULL
 #define PATH_FACTOR_INVERSE 0xf1de83e19937733dULL
 _Static_assert(PATH_FACTOR *PATH_FACTOR_INVERSE == 1, "one factor must undo the other");
@@ -58,22 +60,40 @@ READER_INLINE __u64 identity_by_parts(const struct scratch *scratch, const struc
 	return mix(mix(mix(STRING_ABSENT, name), class_name), opcodes);
 }
 
+/* A copy of the frame, or NULL. Only its own page is sure to be there. */
+READER_INLINE const __u64 *frame_in_window(struct path *path, const struct php_layout *layout, __u64 frame)
+{
+	__u64 end = frame + layout->frame_bytes % LAYOUT_COPY_BYTES;
+
+	if (frame < path->window_start || end > path->window_end) {
+		__u64 below = at_most(frame % PAGE_BYTES_MIN, PATH_WINDOW_BYTES);
+
+		path->window_start = frame - below;
+		path->window_end = end;
+		if (read_user(path->window, below + layout->frame_bytes % LAYOUT_COPY_BYTES, frame - below) <
+		    0)
+			return NULL;
+	}
+	return frame % 8 ? NULL : &path->window[at_most(frame - path->window_start, PATH_WINDOW_BYTES) / 8];
+}
+
 /* Adds a frame to the path. False if there can be none. */
 READER_STEP int path_step(__u32 slot)
 {
 	struct scratch *scratch = scratch_at(slot);
 	const struct php_layout *layout = scratch ? layout_at(scratch->php.layout) : NULL;
+	const __u64 *frame = layout ? frame_in_window(&scratch->path, layout, scratch->walk.frame) : NULL;
 
-	if (!layout || !copy_frame(scratch, layout, scratch->walk.frame))
+	if (!frame)
 		return false;
 
-	__u64 function = pick_u64(scratch->frame, layout->frame_function);
-	__u64 opline = current_opline(scratch, layout, scratch->walk.frame);
+	__u64 function = pick_u64(frame, layout->frame_function);
+	__u64 opline = current_opline(scratch, layout, frame, scratch->walk.frame);
 	if (!function)
 		return false;
-	if (frame_flags(scratch, layout) & PHP_CALL_TOP_LEVEL) {
+	if (frame_flags(frame, layout) & PHP_CALL_TOP_LEVEL) {
 		/* Its frame is never without an opline of its own. */
-		function = pick_u64(scratch->frame, layout->frame_opline);
+		function = pick_u64(frame, layout->frame_opline);
 		if (!is_in_opcache(scratch, function))
 			return false;
 	} else if (!is_in_opcache(scratch, function)) {
@@ -89,7 +109,7 @@ READER_STEP int path_step(__u32 slot)
 	path->terms[at_most(scratch->stack.depth++, PATH_INNER_MAX)] = term;
 	path->sum += term * path->factor;
 	path->factor *= PATH_FACTOR;
-	scratch->walk.frame = pick_u64(scratch->frame, layout->frame_previous);
+	scratch->walk.frame = pick_u64(frame, layout->frame_previous);
 	return function != 0;
 }
 
@@ -107,6 +127,7 @@ READER_STEP int find_path(__u32 slot, __u64 frame, __u64 limit)
 	scratch->path.era = mix(scratch->path.era, restarts[0] + restarts[1] + restarts[2]);
 	scratch->path.sum = 0;
 	scratch->path.factor = 1;
+	scratch->path.window_end = 0;
 	scratch->walk.frame = frame;
 	scratch->stack.depth = 0;
 	for (int step = 0; step < STACK_DEPTH_MAX && scratch->stack.depth < limit && path_step(slot);

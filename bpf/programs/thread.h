@@ -124,8 +124,10 @@ READER_INLINE bool is_shed(struct thread *thread, enum shed_level level)
 {
 	if (shared.shed_level < level)
 		return false;
-	if (thread)
+	if (thread) {
 		thread->record_flags = RECORD_AFTER_LOSS;
+		thread->progress.call.has_told_peer = false;
+	}
 	return true;
 }
 

@@ -64,7 +64,7 @@ READER_INLINE void describe_frame(const struct visit *visit, struct hit_record *
 
 	record->function = identify_frame(visit->slot, record->frame);
 	record->previous = pick_u64(scratch->frame, visit->layout->frame_previous);
-	if (frame_flags(scratch, visit->layout) & PHP_CALL_GENERATOR)
+	if (frame_flags(scratch->frame, visit->layout) & PHP_CALL_GENERATOR)
 		record->flags |= HIT_GENERATOR;
 	if (pick_u32(scratch->function, PHP_FUNCTION_FLAGS_OFFSET) & PHP_FUNCTION_TRAMPOLINE)
 		record->function = FUNCTION_NONE;

@@ -35,12 +35,18 @@ struct walk {
 /* A stack that shares only frames further out than this with a known one is walked in full. */
 #define PATH_INNER_MAX 24
 
+/* A read costs much more than its bytes do, and a frame's callers mostly lie just below it. */
+#define PATH_WINDOW_BYTES 2048
+
 /* See bpf/programs/paths.h. */
 struct path {
 	__u64 era;
 	__u64 sum;
 	__u64 factor;
+	__u64 window_start;
+	__u64 window_end;
 	__u64 terms[PATH_INNER_MAX + 1]; /* the last is a spare place for all further ones */
+	__u64 window[(PATH_WINDOW_BYTES + LAYOUT_COPY_BYTES) / 8];
 };
 
 /* How far a text of the message has been compared with a pattern. */

@@ -130,16 +130,16 @@ READER_INLINE __u32 line_of(const struct scratch *scratch, const struct php_layo
 	return read_u32(opline + layout->opline_line);
 }
 
-READER_INLINE __u32 frame_flags(const struct scratch *scratch, const struct php_layout *layout)
+READER_INLINE __u32 frame_flags(const __u64 *copy, const struct php_layout *layout)
 {
-	return pick_u32(scratch->frame, layout->frame_this + PHP_VALUE_FLAGS_OFFSET);
+	return pick_u32(copy, layout->frame_this + PHP_VALUE_FLAGS_OFFSET);
 }
 
 READER_INLINE __u64 current_opline(const struct scratch *scratch, const struct php_layout *layout,
-                                   __u64 frame)
+                                   const __u64 *copy, __u64 frame)
 {
 	if (scratch->stack.depth > 0 || scratch->walk.leaf_line == LEAF_LINE_SAVED)
-		return pick_u64(scratch->frame, layout->frame_opline);
+		return pick_u64(copy, layout->frame_opline);
 	/* Outside the VM's own code the two registers may hold anything. */
 	return scratch->walk.frame_register == frame ? scratch->walk.opline_register : 0;
 }
@@ -164,7 +164,8 @@ READER_STEP int push_frame(__u32 slot, __u64 frame, __u32 flags)
 		if (!is_user_function(scratch) && !pick_u64(scratch->function, layout->function_name))
 			return 0;
 		record->function = copied_function_id(slot);
-		record->line = line_of(scratch, layout, current_opline(scratch, layout, frame));
+		record->line =
+			line_of(scratch, layout, current_opline(scratch, layout, scratch->frame, frame));
 	}
 	if (!record->function) {
 		/* User space can fault the missing pages in. Until it has, the address must do. */

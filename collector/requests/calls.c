@@ -187,6 +187,10 @@ void calls_take_call(struct worker *worker, const struct call_record *record, si
 	struct record_text port = record_texts_next(&texts);
 	bool runs_statement = record->action == CALL_QUERY || record->action == CALL_EXECUTE;
 
+	if (!record->same_peer) {
+		text_unref(request->last_peer);
+		request->last_peer = peer_of_call(request->assembler->recent, record, host, port);
+	}
 	/* A statement without a connection sends nothing. */
 	if (!record->connection || record->system > CALL_POSTGRESQL)
 		return;
@@ -204,7 +208,7 @@ void calls_take_call(struct worker *worker, const struct call_record *record, si
 		.source = SPAN_CALL,
 		.name = name_call(worker, record, record_texts_next(&texts)),
 		.system = runs_statement ? text_ref(request->assembler->texts.systems[record->system]) : NULL,
-		.peer = peer_of_call(request->assembler->recent, record, host, port),
+		.peer = text_ref(request->last_peer),
 		.stack = stack_ref(open_request_stack(request, record->stack)),
 	};
 }

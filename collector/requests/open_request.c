@@ -132,6 +132,7 @@ void open_request_free(struct open_request *request)
 	scripts_clear(request);
 	traces_clear(request);
 	request_free(request->detail);
+	text_unref(request->last_peer);
 	stack_unref(request->last_stack);
 	stack_unref(request->native_stack);
 	text_unref(request->service);

@@ -97,6 +97,7 @@ struct open_request {
 	/* calls.c */
 	struct open_call calls[OPEN_CALLS_MAX];
 	struct open_call *last_call;
+	struct text *last_peer;
 	/* waits.c */
 	struct open_wait wait;
 	int64_t blocked_ns[TIME_KIND_COUNT];
