@@ -7,10 +7,11 @@ import os
 import shutil
 import signal
 import sqlite3
+import subprocess
 import tempfile
 from pathlib import Path
 
-from bench.stack import wait_until
+from bench.stack import PHPAPM, wait_until
 from bench.stack.processes import thread_states
 from bench.stack.service import run
 
@@ -71,3 +72,9 @@ def integrity_of(database):
             shutil.copy(path, folder)
         with contextlib.closing(sqlite3.connect(Path(folder) / database.name)) as connection:
             return "\n".join(row[0] for row in connection.execute("PRAGMA integrity_check"))
+
+
+def top_once(api):
+    """All that apm_top prints, warnings too."""
+    command = [PHPAPM.with_name("apm_top"), "--once", "--url", api.url]
+    return subprocess.check_output(command, stderr=subprocess.STDOUT, text=True)

@@ -3,7 +3,7 @@
 import contextlib
 import sqlite3
 
-from faults import files_of, integrity_of, is_storing, stopped, wait_for_store
+from faults import files_of, integrity_of, is_storing, stopped, top_once, wait_for_store
 
 from bench.stack import Collector, fetch, wait_until
 
@@ -45,6 +45,7 @@ def test_a_disk_that_fills_up(stack, serve, disk, walk):
     wait_until(lambda: fill_up(disk, collector), "a moment between two writes")
     site.get_all(["/during"] * 100)
     wait_for_store(collector.api, is_full)
+    assert "Nothing is being stored: the disk is full" in top_once(collector.api)
     walk("notice", collector.api, "Nothing is being stored: the disk is full")
     site.get_all(["/during"] * 100)
 

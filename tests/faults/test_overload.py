@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+from faults import top_once
 
 from bench.stack.fpm import EXTENSIONS, PHP_CLI
 from bench.stack.service import run
@@ -43,6 +44,7 @@ def test_detail_goes_in_order_and_requests_are_still_counted(watch, php, walk):
     assert api.get("endpoints")["lossy"]
     assert api.get("status")["collector"]["shed"] == SHED
     watched.collector.wait_for(lambda: api.losses().keys() >= {f"shed_{step}" for step in SHED}, "losses")
+    assert "over its budget of CPU" in top_once(api)
     walk("notice", api, "it does without traces, stacks, spans, samples")
 
 

@@ -29,6 +29,7 @@ int snapshot_gather_totals(struct snapshot *snapshot, struct client *client, con
 	json_auto_t *parameters = parameters_of(question);
 	json_auto_t *series = NULL;
 	json_t *targets = NULL;
+	json_t *status = NULL;
 	int error = client_get(client, "timeseries", parameters, &series);
 
 	if (error)
@@ -39,6 +40,10 @@ int snapshot_gather_totals(struct snapshot *snapshot, struct client *client, con
 		return error;
 	replace(&snapshot->summary, json_incref(json_object_get(series, "summary")));
 	replace(&snapshot->targets, targets);
+	/* It only adds a warning. */
+	if (targets)
+		client_get(client, "status", parameters, &status);
+	replace(&snapshot->status, status);
 	snapshot->lossy = json_is_true(json_object_get(series, "lossy"));
 	return 0;
 }
@@ -69,6 +74,7 @@ void snapshot_clear(struct snapshot *snapshot)
 {
 	json_decref(snapshot->summary);
 	json_decref(snapshot->targets);
+	json_decref(snapshot->status);
 	json_decref(snapshot->rows);
 	json_decref(snapshot->pools);
 	*snapshot = (struct snapshot){0};
@@ -82,6 +88,13 @@ char *snapshot_warning(const struct snapshot *snapshot)
 
 	if (snapshot->summary && !snapshot->targets)
 		return memory_printf("%sThe collector does not answer: it is stopped or short of CPU.", loss);
+
+	const json_t *store = json_object_get(snapshot->status, "store");
+	if (json_is_string(json_object_get(store, "trouble")))
+		return memory_printf("Nothing is being stored: %s.", member_text(store, "trouble"));
+	if (json_array_size(json_object_get(json_object_get(snapshot->status, "collector"), "shed")))
+		return memory_copy_string(
+			"phpapm is over its budget of CPU, and sheds detail. Requests are still counted.");
 	json_array_foreach(json_object_get(snapshot->targets, "targets"), i, target) {
 		if (strcmp(member_text(target, "state"), "ok") != 0)
 			return memory_printf("%s%s is %s: %s", loss, member_text(target, "service"),

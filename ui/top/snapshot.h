@@ -19,6 +19,7 @@ struct question {
 struct snapshot {
 	json_t *summary; /* the totals of all requests that were asked about */
 	json_t *targets; /* the route's answer; NULL if the collector is stalled */
+	json_t *status;  /* the same */
 	json_t *rows;    /* NULL until some were gathered */
 	json_t *pools;   /* their workers now; only with the live view's rows */
 	bool lossy;
