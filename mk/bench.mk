@@ -19,7 +19,7 @@ bench-traces:
 	@$(BENCH) bench.traces $(BENCH_FLAGS)
 
 $(BUILD)/bench_hit: $(patsubst %,$(BUILD)/obj/bench/hit/%.o,main operations traps) \
-		$(BUILD)/obj/collector/kernel/perf.o
+		$(patsubst %,$(BUILD)/obj/collector/kernel/%.o,perf uprobe_link)
 	$(LINK)
 
 $(BUILD)/gen/handlers.bpf.o: bench/hit/handlers.bpf.c bench/hit/frames.h | build-packages

@@ -44,8 +44,7 @@ def idle(options: Options) -> list[Result]:
         watched = Watched(stack, site)
         watched.warm_up("GET /queries.php?count=1", 0)
         watched.check()
-        collector = watched.collector
-        collector.wait_for(lambda: collector.api.get("status")["collector"]["dozing"], "phpapm to doze")
+        watched.collector.wait_for_a_doze()
         account = watched.meter.measure(beside)
 
     seconds = account.usage.seconds

@@ -9,7 +9,7 @@
 
 #include "bench/hit/operations.h"
 #include "bench/hit/traps.h"
-#include "collector/kernel/programs.h"
+#include "collector/kernel/uprobe_link.h"
 #include "common/clock.h"
 #include "common/memory.h"
 #include "handlers.skel.h"

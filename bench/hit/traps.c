@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "collector/kernel/perf.h"
-#include "collector/kernel/programs.h"
+#include "collector/kernel/uprobe_link.h"
 
 /* From the linker. Code is as far from it as from the start of the file. */
 extern const char __executable_start[];
@@ -22,25 +22,13 @@ static int checked(int fd, const char *what)
 	return fd;
 }
 
-/* A uprobe_multi link, as the collector uses. The headers of Linux 6.1 lack its arguments. */
+/* A uprobe_multi link, as the collector uses. */
 int trap_uprobe(const struct bpf_program *program, void (*site)(void))
 {
 	uint64_t offset = (uintptr_t)site - (uintptr_t)__executable_start;
-	struct {
-		uint32_t program, target, type, flags;
-		const void *path, *offsets, *counters, *cookies;
-		uint32_t count, uprobe_flags, pid, padding;
-	} link = {
-		.program = bpf_program__fd(program),
-		.type = ATTACH_UPROBE_MULTI,
-		.path = "/proc/self/exe",
-		.offsets = &offset,
-		.count = 1,
-		.pid = getpid(),
-	};
-	int fd = syscall(SYS_bpf, BPF_LINK_CREATE, &link, sizeof(link));
+	int fd = uprobe_link_open(bpf_program__fd(program), "/proc/self/exe", &offset, NULL, 1, getpid());
 
-	return checked(fd < 0 ? -errno : fd, "a uprobe_multi link (Linux 6.6)");
+	return checked(fd, "a uprobe_multi link (Linux 6.6)");
 }
 
 /* Closing a link takes long, so each child closes its own. */

@@ -47,6 +47,9 @@ class Collector(Service):
         self.api = Api(int(serving[1]))
         self.wait_for(lambda: fetch(self.api.port, "/readyz").status == 200, "phpapm to attach")
 
+    def wait_for_a_doze(self) -> None:
+        self.wait_for(lambda: bool(self.api.get("status")["collector"]["dozing"]), "phpapm to doze")
+
     def pids(self) -> list[int]:
         """The collector and its HTTP server."""
         return family(self.pid)

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from ..cost.targets import Result
 from ..stack import Api, Stack, StackError
+from ..stack.viewer import Viewer
 from ..tables import print_heading, print_table
-from .workbench import Server, Workbench, write_database
+from .workbench import Workbench, write_database
 
 RATE_MIN = 50_000
 # As in tape.h.
@@ -48,7 +49,7 @@ def play(mix: Mix) -> dict[str, int]:
     with Stack() as stack:
         database = stack.folder("store") / "apm.db"
         figures = write_database("replay", database, mix.requests, mix.queries_each)
-        check_counts(stack.start(Server, database).api, mix)
+        check_counts(stack.start(Viewer, database).api, mix)
     if figures["losses"]:
         raise StackError(f"the replay counted {figures['losses']} losses")
     return figures

@@ -2,8 +2,9 @@
 
 from ..cost.targets import Result
 from ..stack import Stack, StackError
+from ..stack.viewer import Viewer
 from ..tables import print_heading, print_table
-from .workbench import Server, Workbench, write_database
+from .workbench import Workbench, write_database
 
 RATIO_MIN = 18
 RAW_FORMS = {
@@ -18,7 +19,7 @@ def measure(workbench: Workbench) -> list[Result]:
         database = stack.folder("store") / "apm.db"
         figures = write_database("samples", database, workbench.recording())
         stored_bytes = database.stat().st_size
-        total = stack.start(Server, database).api.get("profile", kind="cpu", from_=1)["total"]
+        total = stack.start(Viewer, database).api.get("profile", kind="cpu", from_=1)["total"]
     if total != figures["samples"]:
         raise StackError(f"{figures['samples']} samples were written, but {total} are stored")
 

@@ -9,9 +9,10 @@ from pathlib import Path
 from ..cost.targets import Result
 from ..stack import Stack, StackError
 from ..stack.processes import peak_resident_bytes, process_cpu_ns
+from ..stack.viewer import Viewer
 from ..tables import print_heading, print_table
 from .pages import HOUR_S, Call, load, pages_of
-from .workbench import Server, Workbench, write_database
+from .workbench import Workbench, write_database
 
 PAGE_MS_MAX = 200
 ENDPOINTS = 200
@@ -29,7 +30,7 @@ class Timing:
     cpu_ms: float
 
 
-def time_page(server: Server, calls: list[Call]) -> Timing:
+def time_page(server: Viewer, calls: list[Call]) -> Timing:
     """The median load. Pages of the database come from the kernel's cache."""
     walls_ms = []
     cpu_before_ns = process_cpu_ns(server.pid)
@@ -40,7 +41,7 @@ def time_page(server: Server, calls: list[Call]) -> Timing:
     return Timing(statistics.median(walls_ms), (process_cpu_ns(server.pid) - cpu_before_ns) / REPEATS / 1e6)
 
 
-def time_pages(server: Server, database: Path, end_s: int, written: int) -> dict[str, Timing]:
+def time_pages(server: Viewer, database: Path, end_s: int, written: int) -> dict[str, Timing]:
     counts = server.api.endpoint_counts(from_=1, limit=GROWTH * ENDPOINTS)
     if counts.total() != written:
         raise StackError(f"{written} requests were written, but {counts.total()} are stored")
@@ -65,7 +66,7 @@ def time_weeks(recording: Path, sizes: list[int]) -> list[dict[str, Timing]]:
             return database, write_database("week", database, recording, endpoints, end_s)["requests"]
 
         weeks = list(executor.map(write, sizes))
-        return [time_pages(stack.start(Server, path), path, end_s, written) for path, written in weeks]
+        return [time_pages(stack.start(Viewer, path), path, end_s, written) for path, written in weeks]
 
 
 def measure(workbench: Workbench) -> list[Result]:

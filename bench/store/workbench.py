@@ -1,11 +1,10 @@
-"""What the parts share: the C program that writes a database, and a server that reads it."""
+"""What the parts share: the recording, and the C program that writes a database."""
 
 import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..stack import PHPAPM, Api, Service
-from ..stack.collector import SERVING
+from ..stack import PHPAPM
 from ..stack.service import run
 from .recording import record
 
@@ -25,17 +24,3 @@ def write_database(part: str, database: Path, *arguments: object) -> dict[str, i
     output = run([PHPAPM.with_name("bench_store"), part, database, *map(str, arguments)])
     figures: dict[str, int] = json.loads(output)
     return figures
-
-
-class Server(Service):
-    """`phpapm serve`."""
-
-    api: Api
-
-    def __init__(self, folder: Path, database: Path) -> None:
-        super().__init__(folder)
-        self._database = database
-
-    def start(self) -> None:
-        self.spawn([PHPAPM, "serve", "--db", self._database, "--listen", "127.0.0.1:0"])
-        self.api = Api(int(self.wait_for(lambda: SERVING.search(self.log), "phpapm to serve")[1]))

@@ -1,45 +1,11 @@
 #include "collector/attach/uprobes.h"
 
 #include <errno.h>
-#include <linux/bpf.h>
-#include <sys/syscall.h>
 
 #include "collector/discover/procfs.h"
 #include "collector/kernel/perf.h"
+#include "collector/kernel/uprobe_link.h"
 #include "common/memory.h"
-
-/* BPF_LINK_CREATE's arguments for a uprobe_multi link, which libbpf 1.1 has no wrapper for. */
-struct multi_link_attributes {
-	uint32_t program_fd;
-	uint32_t target_fd;
-	uint32_t attach_type;
-	uint32_t flags;
-	uint64_t path;
-	uint64_t offsets;
-	uint64_t counter_offsets;
-	uint64_t cookies;
-	uint32_t count;
-	uint32_t uprobe_flags;
-	uint32_t pid;
-	uint32_t padding;
-};
-
-static int attach_multi(int program_fd, const char *path, const uint64_t *offsets, const uint64_t *cookies,
-                        size_t count, pid_t pid)
-{
-	struct multi_link_attributes attributes = {
-		.program_fd = program_fd,
-		.attach_type = ATTACH_UPROBE_MULTI,
-		.path = (uintptr_t)path,
-		.offsets = (uintptr_t)offsets,
-		.cookies = (uintptr_t)cookies,
-		.count = count,
-		.pid = pid,
-	};
-	int fd = syscall(SYS_bpf, BPF_LINK_CREATE, &attributes, sizeof(attributes));
-
-	return fd < 0 ? -errno : fd;
-}
 
 static int perf_type(void)
 {
@@ -71,7 +37,8 @@ int uprobes_attach_worker(const struct programs *programs, int file_fd, const ui
 {
 	const struct program_fds *fds = programs_fds(programs);
 	struct proc_path path = proc_path_of_fd(file_fd);
-	int error = probe_fds_add(ret, attach_multi(fds->uprobes, path.text, offsets, NULL, count, worker));
+	int error =
+		probe_fds_add(ret, uprobe_link_open(fds->uprobes, path.text, offsets, NULL, count, worker));
 
 	if (!error || error == -ESRCH)
 		return error;
@@ -100,8 +67,8 @@ int uprobes_attach_queries(const struct programs *programs, int file_fd, const s
 		sites[count++] = probe->site;
 	}
 
-	int error = probe_fds_add(ret,
-	                          attach_multi(fds->library_sites, path.text, offsets, sites, count, worker));
+	int error = probe_fds_add(
+		ret, uprobe_link_open(fds->library_sites, path.text, offsets, sites, count, worker));
 	if (!error || error == -ESRCH)
 		return error;
 
@@ -125,7 +92,7 @@ bool uprobes_exist(void)
 /* A kernel that knows such links gets as far as finding that the path is no file. */
 bool uprobes_can_share_a_link(const struct programs *programs)
 {
-	return attach_multi(programs_fds(programs)->uprobes, "/", &(uint64_t){0}, NULL, 1, 0) == -EBADF;
+	return uprobe_link_open(programs_fds(programs)->uprobes, "/", &(uint64_t){0}, NULL, 1, 0) == -EBADF;
 }
 
 int uprobe_attach_process(int program_fd, int file_fd, uint64_t offset, pid_t pid)

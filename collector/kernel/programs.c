@@ -10,6 +10,7 @@
 #include "apm.skel.h"
 #include "collector/kernel/kernel_layout.h"
 #include "collector/kernel/perf.h"
+#include "collector/kernel/uprobe_link.h"
 #include "common/log.h"
 #include "common/memory.h"
 #include "offsets/layouts.h"

@@ -8,9 +8,6 @@
 #include "bpf/records.h"
 #include "collector/losses.h"
 
-/* BPF_TRACE_UPROBE_MULTI, of Linux 6.6, which Debian 12's headers lack. */
-#define ATTACH_UPROBE_MULTI 48
-
 struct programs;
 
 /* For those who attach them. */

@@ -10,7 +10,7 @@ SMALL_BUDGET = ["--cost-budget", f"{2.5 / os.cpu_count():.4f}%"]
 
 
 def steps_logged(collector):
-    """Such as ["-automatic traces", "+automatic traces"]. Unlike the API, the log costs the collector nothing."""
+    """Such as ["-automatic traces", "+automatic traces"]. Reading the log costs the collector nothing."""
     steps = re.findall(r"giving up (.*?) for now|budget: (.*?) are back", collector.log)
     return [f"-{shed}" if shed else f"+{restored}" for shed, restored in steps]
 

@@ -17,7 +17,8 @@ import yaml
 
 from bench.stack import REPOSITORY, Collector, fetch, wait_until
 from bench.stack.processes import is_running
-from viewer import MARKUP, TOKEN, Viewer, watch_markup
+from bench.stack.viewer import Viewer
+from viewer import MARKUP, TOKEN, watch_markup
 
 OPENAPI = yaml.safe_load((REPOSITORY / "docs" / "openapi.yaml").read_text())
 ORDERS = "GET /orders/{id}"

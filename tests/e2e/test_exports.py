@@ -8,7 +8,7 @@ import pytest
 
 from awkward import MARKUP, RECURSION_DEPTH, WIDE, start_awkward_site
 from bench.stack import REPOSITORY, Collector
-from viewer import Viewer
+from bench.stack.viewer import Viewer
 
 # Of a window of 1,020 px, less the margins and the gap after a frame.
 FULL_WIDTH_PX = 999

@@ -12,8 +12,9 @@ import pytest
 
 from bench.stack import REPOSITORY, fetch, wait_until
 from bench.stack.fpm import PHP_CLI
+from bench.stack.viewer import Viewer
 from prometheus import ALERTS, Prometheus, Scrape
-from viewer import TOKEN, Viewer
+from viewer import TOKEN
 
 LOOKUP = "GET /queries/lookup.php"
 BUDGET = "phpapm_time_budget_seconds_total"

@@ -8,8 +8,9 @@ import pytest
 
 from bench.stack import Collector, wait_until
 from bench.stack.fpm import PHP_CLI
+from bench.stack.viewer import Viewer
 from conftest import SITE
-from viewer import BROWSER_TESTS, MARKUP, TOKEN, Viewer, serve_files, watch_markup
+from viewer import BROWSER_TESTS, MARKUP, TOKEN, serve_files, watch_markup
 
 STEPS = 16
 

@@ -20,8 +20,9 @@ from awkward import ESCAPE, WIDE, start_awkward_site
 from bench.stack import PHPAPM, Collector, free_port, start_shop
 from bench.stack.service import ENVIRONMENT, TIMEOUT_S
 from bench.stack.shop import visit
+from bench.stack.viewer import Viewer
 from terminal import Terminal
-from viewer import TOKEN, Viewer
+from viewer import TOKEN
 
 APM_TOP = PHPAPM.with_name("apm_top")
 VISITS = 80

@@ -88,7 +88,8 @@ def test_remembered_stacks_are_those_of_a_full_walk(stack, site, api):
 
     def stacks_of_queries(collector, trace_id):
         [listed] = collector.wait_for_rows("requests", trace_id=trace_id)
-        return [span["stack"] for span in collector.request(listed["id"])["spans"] if span["source"] == "call"]
+        spans = collector.request(listed["id"])["spans"]
+        return [span["stack"] for span in spans if span["source"] == "call"]
 
     trace_ids = {path: secrets.token_hex(16) for path in [*ENDPOINTS, "/?s=post", "/no-such-page/"]}
     for path, trace_id in trace_ids.items():

@@ -1,30 +1,15 @@
-"""`phpapm serve`, a browser, and a site with awkward names, for the tests of the API and of the pages."""
+"""A browser, and a site with awkward names, for the tests of the API and of the pages."""
 
 import contextlib
 import json
-import re
 import subprocess
 
-from bench.stack import PHPAPM, REPOSITORY, Api, Collector, Service, start_site
+from bench.stack import REPOSITORY, Collector, start_site
 
 BROWSER_TESTS = REPOSITORY / "tests" / "browser"
 SITE = REPOSITORY / "tests" / "e2e" / "site"
 TOKEN = "c0rrect-horse-battery-staple"
 MARKUP = "<img src=x onerror=alert(1)>&;"
-
-
-class Viewer(Service):
-    def __init__(self, folder, database, token=None, flags=()):
-        super().__init__(folder)
-        self._flags = ["--db", database, "--listen", "127.0.0.1:0", *flags]
-        if token:
-            (folder / "token").write_text(f"{token}\n")
-            self._flags += ["--token-file", folder / "token"]
-
-    def start(self):
-        self.spawn([PHPAPM, "serve", *self._flags])
-        serving = self.wait_for(lambda: re.search(r"http://127\.0\.0\.1:(\d+)/", self.log), "phpapm to serve")
-        self.api = Api(int(serving[1]))
 
 
 @contextlib.contextmanager

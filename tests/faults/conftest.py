@@ -6,9 +6,8 @@ import pytest
 from faults import private_tmpfs
 
 from tests.e2e.conftest import (  # noqa: F401
-    bpf_can_be_loaded, database, mariadb, pytest_configure, serve, stack, watch,
+    bpf_can_be_loaded, database, mariadb, pytest_configure, serve, stack, walk, watch,
 )
-from tests.e2e.viewer import browser
 
 
 class Disk:
@@ -31,9 +30,3 @@ def disk(stack):  # noqa: F811
     folder = stack.folder("disk")
     with private_tmpfs(folder):
         yield Disk(folder)
-
-
-@pytest.fixture
-def walk():
-    with browser() as walk:
-        yield walk

@@ -13,20 +13,16 @@ from tests.e2e.conftest import Watched
 SPIN = "/stacks/first.php?ms=300"
 
 
-def wait_for_a_doze(watched):
-    watched.collector.wait_for(lambda: watched.api.get("status")["collector"]["dozing"], "a doze")
-
-
 def test_a_request_and_a_script_after_an_idle_time_are_sampled(stack, serve):
     site = serve()
     watched = Watched(site, stack.start(Collector, pids=[os.getpid()]))
 
-    wait_for_a_doze(watched)
+    watched.collector.wait_for_a_doze()
     request = watched.detail(watched.send(SPIN))
 
     assert len(request["samples"]) >= 15
 
-    wait_for_a_doze(watched)
+    watched.collector.wait_for_a_doze()
     run([PHP_CLI, "-n", site.root / "stacks" / "first.php"])
 
     watched.collector.wait_for(lambda: watched.api.stacks(service="first.php"), "the script's samples")
@@ -35,7 +31,7 @@ def test_a_request_and_a_script_after_an_idle_time_are_sampled(stack, serve):
 
 def test_samples_that_a_stalled_collector_began_late_are_a_loss(watch):
     watched = watch()
-    wait_for_a_doze(watched)
+    watched.collector.wait_for_a_doze()
 
     with stopped(watched.collector):
         sent = watched.send(SPIN)

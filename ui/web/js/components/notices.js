@@ -56,8 +56,8 @@ async function collectorNotices(signal) {
   const store = status?.store;
   const notices = [];
   if (status?.collector.shed?.length) {
-    const shed = `it does without ${status.collector.shed.join(', ')} for now. Every request is still counted.`;
-    notices.push(notice('phpapm is over its budget of CPU:', shed));
+    const shed = `it does without ${status.collector.shed.join(', ')} for now.`;
+    notices.push(notice('phpapm is over its budget of CPU:', `${shed} Every request is still counted.`));
   }
   if (store?.trouble) {
     notices.push(notice('Nothing is being stored:', `${store.trouble}. Counts wait in memory meanwhile.`));

@@ -1,0 +1,39 @@
+#include "collector/kernel/uprobe_link.h"
+
+#include <errno.h>
+#include <linux/bpf.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* BPF_LINK_CREATE's arguments for a uprobe_multi link, which libbpf 1.1 has no wrapper for. */
+struct multi_link_attributes {
+	uint32_t program_fd;
+	uint32_t target_fd;
+	uint32_t attach_type;
+	uint32_t flags;
+	uint64_t path;
+	uint64_t offsets;
+	uint64_t counter_offsets;
+	uint64_t cookies;
+	uint32_t count;
+	uint32_t uprobe_flags;
+	uint32_t pid;
+	uint32_t padding;
+};
+
+int uprobe_link_open(int program_fd, const char *path, const uint64_t *offsets, const uint64_t *cookies,
+                     size_t count, pid_t pid)
+{
+	struct multi_link_attributes attributes = {
+		.program_fd = program_fd,
+		.attach_type = ATTACH_UPROBE_MULTI,
+		.path = (uintptr_t)path,
+		.offsets = (uintptr_t)offsets,
+		.cookies = (uintptr_t)cookies,
+		.count = count,
+		.pid = pid,
+	};
+	int fd = syscall(SYS_bpf, BPF_LINK_CREATE, &attributes, sizeof(attributes));
+
+	return fd < 0 ? -errno : fd;
+}
