@@ -46,6 +46,8 @@ struct collector {
 	int64_t started_ns;
 	int64_t drained_ns; /* all records from before this have been read */
 	int64_t wakeups;
+	int64_t dozed_ns; /* the latest flush, if a doze followed it; else 0 */
+	int unread_s;
 };
 
 static void collector_clear(struct collector *collector)
@@ -202,9 +204,18 @@ static void store_losses(struct collector *collector)
 	}
 }
 
-static void store_pool(void *writer, struct series *series, const struct pool_reading *reading)
+/* Means are taken over the readings, so each second of a doze gets one too. */
+static void store_pool(void *context, struct series *series, const struct pool_reading *reading)
 {
-	batch_count_pool(writer_batch(writer), clock_unix_us(), series, reading);
+	const struct collector *collector = context;
+	struct pool_reading idle = *reading;
+
+	idle.idle += idle.busy;
+	idle.busy = 0;
+	idle.queued = MIN(idle.queued, 0);
+	for (int second = 0; second < collector->unread_s; second++)
+		batch_count_pool(writer_batch(collector->writer), clock_unix_us(), series, &idle);
+	batch_count_pool(writer_batch(collector->writer), clock_unix_us(), series, reading);
 }
 
 static void each_second(struct collector *collector)
@@ -219,7 +230,12 @@ static void each_second(struct collector *collector)
 	programs_allow_detail(collector->programs, collector->config->event_bytes_per_s);
 	if (collector->natives)
 		natives_tend(collector->natives);
-	pools_read(collector->targets, collector->assembler, store_pool, collector->writer);
+	if (collector->dozed_ns)
+		collector->unread_s =
+			(int)(MIN(clock_monotonic_ns() - collector->dozed_ns, DOZING_FLUSH_NS) / FLUSH_NS) -
+			1;
+	pools_read(collector->targets, collector->assembler, store_pool, collector);
+	collector->unread_s = 0;
 	if (hooks->take_target)
 		targets_each(collector->targets, hooks->take_target, hooks->context);
 	/* Having given up its privileges, the HTTP process cannot open another database. */
@@ -238,6 +254,7 @@ static int64_t flush(struct collector *collector)
 	if (!collector->natives && !collector->config->hooks.take_batch &&
 	    assembler_is_idle(collector->assembler))
 		doze_try(&collector->doze, clock_monotonic_ns());
+	collector->dozed_ns = collector->doze.is_on ? clock_monotonic_ns() : 0;
 	return clock_monotonic_ns() + (collector->doze.is_on ? DOZING_FLUSH_NS : FLUSH_NS);
 }
 

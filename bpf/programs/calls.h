@@ -53,7 +53,7 @@ READER_INLINE struct call_record *begin_call(struct visit *visit, struct thread 
 	}
 
 	call->has_told_peer &= call->connection == connection;
-	call->stack = walk_on_budget(visit, frame);
+	call->stack = walk_for_span(visit, frame);
 	call->frame = frame;
 	call->function = read_u64(frame + visit->layout->frame_function);
 	call->position = position_of(visit->layout, frame);
@@ -140,6 +140,8 @@ READER_INLINE int on_mysql_site(void *context, const bpf_user_pt_regs_t *registe
 
 	if (!thread)
 		return 0;
+	if (!starts_call)
+		charge(thread, TRAP_NS);
 	switch (site) {
 	case SITE_mysql_connect:
 		return report_mysql(CALL_CONNECT, object, text, 0);
@@ -228,7 +230,10 @@ READER_INLINE int on_pg_result(struct pt_regs *context)
 	struct thread *thread = thread_in_request(bpf_get_current_task());
 	const struct php_layout *layout = thread ? layout_at(thread->php.layout) : NULL;
 
-	if (!layout || !thread->progress.call.subject)
+	if (!layout)
+		return 0;
+	charge(thread, TRAP_NS);
+	if (!thread->progress.call.subject)
 		return 0;
 
 	/* What is freed at a request's end has no frame. */

@@ -24,7 +24,7 @@ READER_STEP int send_throw(__u64 exception)
 	if (visit.layout->throw_takes_value)
 		exception = read_u64(exception);
 
-	__u64 stack = walk_on_budget(&visit, current_frame(&visit));
+	__u64 stack = walk_on_budget(&visit, current_frame(&visit), STACK_DEPTH_MAX);
 	struct throw_record *record = MESSAGE_START(visit.scratch, thrown, RECORD_THROW);
 	record->stack = stack;
 	record->object = exception;

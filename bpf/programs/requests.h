@@ -55,7 +55,8 @@ READER_STEP int start_request(__u32 adopted)
 	if (!thread)
 		return 0;
 	if (thread->request) {
-		if (is_doubled_hit(thread))
+		/* A handler that interrupted this one may have done the adopting. */
+		if (adopted || is_doubled_hit(thread))
 			return 0;
 		COUNT(request_lost);
 		thread->request = 0;

@@ -154,7 +154,7 @@ READER_INLINE __u64 current_frame(const struct visit *visit)
 	return globals ? read_u64(globals + visit->layout->eg_current_frame) : 0;
 }
 
-READER_INLINE __u64 walk_on_budget(const struct visit *visit, __u64 frame)
+READER_INLINE __u64 walk_on_budget(const struct visit *visit, __u64 frame, __u64 depth_max)
 {
 	struct progress *progress = &visit->thread->progress;
 	__u64 now_ns = visit->scratch->header.at_ns;
@@ -165,11 +165,18 @@ READER_INLINE __u64 walk_on_budget(const struct visit *visit, __u64 frame)
 	}
 
 	__u64 limit = progress->frames_walked < REQUEST_FRAMES_MAX ? STACK_DEPTH_MAX : SHALLOW_DEPTH;
-	__u64 stack =
-		stack_at(visit->scratch, visit->slot, frame, shared.shed_level >= SHED_STACKS ? 1 : limit);
+	__u64 stack = stack_at(visit->scratch, visit->slot, frame, limit < depth_max ? limit : depth_max);
 
 	progress->frames_walked += visit->scratch->stack.depth;
 	return stack;
+}
+
+/* A script's stacks are not shed, since they tell which job its time belongs to. */
+READER_INLINE __u64 walk_for_span(const struct visit *visit, __u64 frame)
+{
+	bool is_cut = shared.shed_level >= SHED_STACKS && visit->thread->php.sapi != SAPI_CLI;
+
+	return walk_on_budget(visit, frame, is_cut ? 1 : STACK_DEPTH_MAX);
 }
 
 /*

@@ -104,7 +104,7 @@ READER_INLINE void leave_cpu(struct thread *thread)
 	/* A query has just walked this very stack. */
 	__u64 frame = current_frame(&visit);
 	bool in_call = is_in_call(thread, visit.layout, frame);
-	__u64 stack = in_call ? progress->call.stack : walk_on_budget(&visit, frame);
+	__u64 stack = in_call ? progress->call.stack : walk_for_span(&visit, frame);
 
 	struct off_cpu_record *record = MESSAGE_START(visit.scratch, off_cpu, RECORD_OFF_CPU);
 	record->header.at_ns = now_ns;

@@ -5,7 +5,9 @@
 #include "collector/discover/opcache.h"
 
 #include <stddef.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/personality.h>
 
 #include "common/clock.h"
 
@@ -48,6 +50,18 @@ static bool is_a_first_block(const struct mapping *mapping, uint64_t address)
 	return address - mapping->start < FIRST_BLOCKS_BYTES;
 }
 
+/* Without that, two masters or the two sides of a reload pass for one image, but have an opcache each. */
+static bool has_random_addresses(pid_t pid)
+{
+	char setting[16];
+	char personality[16];
+
+	return read_small_file("/proc/sys/kernel/randomize_va_space", setting, sizeof(setting)) > 0 &&
+	       setting[0] != '0' &&
+	       read_small_file(proc_path_of(pid, "personality").text, personality, sizeof(personality)) > 0 &&
+	       !(strtoul(personality, NULL, 16) & ADDR_NO_RANDOMIZE);
+}
+
 bool opcache_find(pid_t pid, const struct mapping *mapping, struct opcache *ret)
 {
 	struct allocator allocator;
@@ -64,7 +78,7 @@ bool opcache_find(pid_t pid, const struct mapping *mapping, struct opcache *ret)
 	uint64_t gap = cache.scripts - cache.script_slots - cache.scripts_max * sizeof(uint64_t);
 	if (cache.script_slots <= allocator.cache || cache.scripts >= mapping->end ||
 	    gap >= ALIGNMENT_BYTES || cache.scripts_max < SCRIPTS_MIN ||
-	    cache.script_count > cache.scripts_max)
+	    cache.script_count > cache.scripts_max || !has_random_addresses(pid))
 		return false;
 
 	*ret = (struct opcache){

@@ -174,10 +174,11 @@ void assembler_take(void *context, const void *bytes, size_t size)
 	if (!is_open)
 		return;
 
-	/* What was lost may have been a statement's preparation, or the end of a wait. */
+	/* What was lost may have been a statement's preparation, the start of a call or the end of a wait. */
 	if (record->flags & RECORD_AFTER_LOSS) {
 		calls_forget_statements(worker);
 		waits_clear(worker->request);
+		calls_settle_all(worker->request);
 		worker->request->detail->partial |= record->type != RECORD_START;
 	}
 	if (worker->request->script)

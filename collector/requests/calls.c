@@ -217,9 +217,6 @@ void calls_take_progress(struct open_request *request, const struct progress_rec
 {
 	struct open_call *call = place_for(request, record->connection);
 
-	/* After a loss, this may be the progress of a call that we never saw. */
-	if (record->header.flags & RECORD_AFTER_LOSS)
-		settle(request, call);
-	else if (call->connection && call->connection == record->connection)
+	if (call->connection && call->connection == record->connection)
 		call->end_ns = (int64_t)record->header.at_ns;
 }

@@ -140,6 +140,17 @@ def test_past_the_cap_on_events_requests_are_still_counted(watch, database):
     assert status["ring_bytes"] < (status["uptime_s"] + 1) * (64 << 10) + 5000
 
 
+def test_no_query_is_stretched_over_dropped_events(watch, database):
+    watched = watch("--max-event-rate", "64K", environment=database.environment)
+
+    measured = watched.site.get("/queries/steady.php?seconds=3").json()
+
+    watched.api.wait_for_requests(1)
+    [query] = watched.api.rows("queries")
+    assert query["count"] < measured["count"]
+    assert query["max_us"] <= measured["slowest_us"]
+
+
 def test_a_statement_prepared_before_the_collector_is_timed_without_a_text(stack, serve, database):
     site = serve(environment=database.environment)
     with ThreadPoolExecutor() as executor:

@@ -4,6 +4,9 @@ from collections import Counter
 
 import pytest
 
+from bench.stack import Collector
+from bench.stack.fpm import PHP_FPM
+from conftest import Watched
 from sources import line_of
 
 # So that a fifth of a second gives about a hundred samples.
@@ -71,6 +74,19 @@ def test_a_known_stack_is_not_taken_for_one_that_shares_its_code_or_its_addresse
         assert [[frame["function"] for frame in span["stack"][:-2]] for span in sleeps] == [
             ["usleep", "Cat::nap"], ["usleep", "Dog::nap"], ["usleep"], ["time_nanosleep"],
         ]
+
+
+def test_pools_without_random_addresses_never_get_each_others_names(stack, serve):
+    # The first has a folder with a shorter name, and so another stack.
+    _, *sites = [serve(command=["/usr/bin/setarch", "-R", PHP_FPM], pool=ONE_WORKER) for _ in range(3)]
+    collector = stack.start(Collector, pids=[site.fpm.pid for site in sites])
+
+    for site, name in zip(sites, ["first", "other"]):
+        (site.root / "nap.php").write_text(f"<?php function {name}() {{ usleep(5000); }} {name}();")
+        watched = Watched(site, collector)
+        spans = watched.detail(watched.send("/nap.php"))["spans"]
+        [sleep] = [span for span in spans if span["kind"] == "sleep"]
+        assert sleep["stack"][1].items() >= {"function": name, "file": str(site.root / "nap.php")}.items()
 
 
 @pytest.mark.parametrize("script, expected", [

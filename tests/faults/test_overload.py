@@ -33,10 +33,14 @@ def test_detail_goes_in_order_and_requests_are_still_counted(watch, php, walk):
     watched.collector.wait_for(lambda: not has_uprobes(worker, "mysqlnd.so"), "the probes to go")
     request = watched.detail(watched.send(QUERIES))
     spinning = watched.detail(watched.send("/stacks/first.php?ms=100"))
+    failed = watched.detail(watched.send("/failures/fail.php?case=uncaught"))
 
     assert steps_logged(watched.collector) == ORDER
-    api.wait_for_requests(count + 2)
-    assert api.endpoint_counts() == {"GET /queries/lookup.php": count + 1, "GET /stacks/first.php": 1}
+    api.wait_for_requests(count + 3)
+    assert api.endpoint_counts() == {
+        "GET /queries/lookup.php": count + 1, "GET /stacks/first.php": 1, "GET /failures/fail.php": 1,
+    }
+    assert [frame["function"] for frame in failed["error"]["stack"][:2]] == ["reserve", "by_uncaught"]
     assert (request["spans"], request["partial"], request["trace"]) == ([], True, None)
     assert request["time_us"]["db"] == 0
     assert abs(sum(request["time_us"].values()) - request["wall_us"]) <= 1
