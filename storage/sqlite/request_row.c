@@ -148,7 +148,7 @@ void writer_add_request(struct store *store, const struct request *request)
 	/* Its stacks are in a profile as well, and one write can serve both. */
 	int64_t marks[USER_COUNT] = {
 		[USER_DETAIL] = period_start(position / DETAIL_MARK_UNIT_BYTES, mark_step) + mark_step,
-		[USER_PROFILE] = writer_time_mark(store, USER_PROFILE, end_unix_s),
+		[USER_PROFILE] = writer_time_mark(end_unix_s),
 	};
 
 	objects_set_marks(store->objects, marks);

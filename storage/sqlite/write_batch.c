@@ -5,21 +5,6 @@
 /* Routes are worked out from clients' URLs. Past this many, the oldest are forgotten. */
 #define ROUTES_MAX 10000
 
-/* Objects outlast the data that uses them by up to this share of all that is kept, or by an hour. */
-#define MARK_SHARE 8
-#define MARK_UNIT_S_MAX (16 * HOUR_S)
-
-int64_t writer_time_mark(const struct store *store, enum user user, int64_t unix_s)
-{
-	int64_t oldest_hour = store->swept_oldest[user];
-	int64_t kept_s = oldest_hour > 0 && oldest_hour < unix_s / HOUR_S ? unix_s - oldest_hour * HOUR_S : 0;
-	int64_t unit_s = HOUR_S;
-
-	while (unit_s < MARK_UNIT_S_MAX && 2 * unit_s <= kept_s / MARK_SHARE)
-		unit_s *= 2;
-	return (period_start(unix_s, unit_s) + unit_s) / HOUR_S;
-}
-
 static void encode_stacks(struct store *store, const struct batch_stack *stacks, struct encoder *data)
 {
 	CLEANUP(weights_clear) struct weights weights = {0};
@@ -58,7 +43,7 @@ static void add_rollup(struct store *store, const struct batch_rollup *rollup, s
 	/* That minute's journal has been folded already. */
 	if (row->minute_s + MINUTE_S <= store->upkeep.at_unix_s)
 		store->upkeep.finished = false;
-	marks[user] = writer_time_mark(store, user, row->minute_s);
+	marks[user] = writer_time_mark(row->minute_s);
 	objects_set_marks(store->objects, marks);
 	if (user == USER_PROFILE)
 		encode_stacks(store, rollup->stacks, &data);

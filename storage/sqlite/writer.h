@@ -103,8 +103,12 @@ void sums_cancel(struct store *store);
 void writer_add_batch(struct store *store, const struct batch *batch, bool with_detail);
 void writer_add_request(struct store *store, const struct request *request);
 
-/* The mark for what data of that time uses. */
-int64_t writer_time_mark(const struct store *store, enum user user, int64_t unix_s);
+/* The mark for what data of that time uses. With a coarser one, evicting an hour would not free its objects.
+ */
+static inline int64_t writer_time_mark(int64_t unix_s)
+{
+	return period_start(unix_s, HOUR_S) / HOUR_S + 1;
+}
 
 #define DETAIL_MARK_UNIT_BYTES (16 << 10)
 

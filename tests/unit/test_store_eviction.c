@@ -1,0 +1,59 @@
+/* At the size cap no more is given up than has to be, and what is left agrees with itself. */
+#include "tests/unit/store_fixture.h"
+
+static void write_and_settle(struct fixture *fixture, int64_t unix_us)
+{
+	fixture_write(fixture);
+	do
+		fixture_maintain(fixture, unix_us + MINUTE_US, 1);
+	while (!store_is_maintained(fixture->store));
+}
+
+static void count_requests(struct fixture *fixture, int64_t unix_us, int endpoints)
+{
+	for (int i = 0; i < endpoints; i++) {
+		struct series *series = fixture_series("shop", NULL, fixture_text("GET /%d", i)->chars);
+
+		fixture_count(fixture, fixture_request(fixture, series, unix_us + 1000, 500));
+	}
+}
+
+/* A sample of each. Their long names take the room. */
+static void count_stacks(struct fixture *fixture, int64_t unix_us, int first, int count)
+{
+	struct series *series = fixture_series("shop", NULL, "GET /0");
+
+	for (int i = first; i < first + count; i++) {
+		struct stack *stack = stack_new(&(struct frame){.function = fixture_text("%0150d", i)}, 1);
+
+		batch_count_stack(fixture->batch, unix_us, series, &(struct stack_weight){stack, 1, 10000});
+		stack_unref(stack);
+	}
+}
+
+static void a_flood_of_stacks_spares_a_week_of_counts(void **state)
+{
+	struct fixture *fixture = *state;
+	const int quiet_hours = 160;
+	int written = 0;
+
+	fixture->limits.size_bytes = 2 * MIB;
+	for (int hour = 0; hour < quiet_hours + 8; hour += hour < quiet_hours ? 8 : 1, written++) {
+		int64_t unix_us = EPOCH_US + hour * HOUR_US;
+
+		count_requests(fixture, unix_us, 1);
+		count_stacks(fixture, unix_us, 700 * hour, hour < quiet_hours ? 1 : 700);
+		write_and_settle(fixture, unix_us);
+	}
+	assert_true(fixture_sql(fixture->path, "SELECT profiles_from_s FROM progress") > 0);
+	assert_int_equal(fixture_request_count(fixture_reader(fixture)), written);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		STORE_TEST(a_flood_of_stacks_spares_a_week_of_counts),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
