@@ -138,9 +138,10 @@ static bool drop_detail(struct store *store, int64_t spared_bytes)
 	               NUMBER(store->budget.step_rows)) > 0;
 }
 
-/* By the data's own time: what to give up first does not depend on the clock. */
+/* By the data's own time, so that a pause makes nothing old. Data from the future does not count. */
 static int64_t start_of_last_hour_s(struct store *store)
 {
+	int64_t now_s = store->upkeep.at_unix_s ? store->upkeep.at_unix_s : clock_unix_us() / US_PER_S;
 	int64_t newest_s = 0;
 
 	for (enum rollup_kind kind = 0; kind < ROLLUP_KIND_COUNT; kind++) {
@@ -152,7 +153,7 @@ static int64_t start_of_last_hour_s(struct store *store)
 		if (start_s > newest_s)
 			newest_s = start_s;
 	}
-	return newest_s - HOUR_S;
+	return MIN(newest_s, now_s) - HOUR_S;
 }
 
 static bool evict(struct store *store, int64_t free_bytes)

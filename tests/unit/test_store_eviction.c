@@ -49,10 +49,30 @@ static void a_flood_of_stacks_spares_a_week_of_counts(void **state)
 	assert_int_equal(fixture_request_count(fixture_reader(fixture)), written);
 }
 
+static void a_minute_from_the_future_does_not_age_the_present(void **state)
+{
+	struct fixture *fixture = *state;
+	int64_t end_us = EPOCH_US + 130 * MINUTE_US;
+
+	fixture->limits.size_bytes = MIB;
+	count_requests(fixture, EPOCH_US + 400 * DAY_US, 1);
+	for (int64_t unix_us = EPOCH_US; unix_us < end_us; unix_us += MINUTE_US) {
+		count_requests(fixture, unix_us, 60);
+		count_stacks(fixture, unix_us, 0, 1);
+		write_and_settle(fixture, unix_us);
+	}
+	assert_in_range(fixture_request_count(fixture_reader(fixture)), 1, 129 * 60);
+
+	READ(profile, profile, reader_profile,
+	     &(struct filter){.from_unix_us = end_us - 30 * MINUTE_US, .to_unix_us = end_us});
+	assert_int_equal(profile->cpu_samples, 30);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		STORE_TEST(a_flood_of_stacks_spares_a_week_of_counts),
+		STORE_TEST(a_minute_from_the_future_does_not_age_the_present),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
