@@ -26,10 +26,12 @@ void store_free(struct store *store);
 uint64_t store_last_batch(struct store *store);
 /*
  * All or nothing. Numbers start at 1 and rise; one that is not past the last is accepted and changes nothing.
- * -ENOSPC if the disk is full or a reader holds the WAL; the same batch may be offered again. Failures are
- * logged here, at most every few minutes.
+ * -ENOSPC if the disk is full or a reader holds the WAL; the same batch may be offered again. A failure is
+ * not logged, since the batch may yet fit in parts.
  */
 int store_add_batch(struct store *store, uint64_t number, const struct batch *batch);
+/* Logs why the last write failed, at most every few minutes. Returns the error, which may be 0. */
+int store_log_failure(struct store *store, int error);
 /* How many requests were only counted since the last call, because their detail found no room. */
 int64_t store_take_details_dropped(struct store *store);
 /* Keeps a step of the wall clock from ageing the data. Call it before each store_maintain(). */

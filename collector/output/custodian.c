@@ -217,7 +217,7 @@ static int write_parts(struct custodian *custodian, struct losses *losses)
 		if (!error)
 			finish_part(custodian);
 		else if (error == -EUCLEAN || error == -EBUSY || !lighten(custodian, error, losses))
-			return error;
+			return store_log_failure(store, error);
 	}
 	return 0;
 }

@@ -244,7 +244,7 @@ static bool may_log(struct store *store)
 	return true;
 }
 
-static int report(struct store *store, int error)
+int store_log_failure(struct store *store, int error)
 {
 	if (error == 0 || error == -EUCLEAN || !may_log(store))
 		return error;
@@ -311,7 +311,7 @@ int store_add_batch(struct store *store, uint64_t number, const struct batch *ba
 	if (error == -ENOSPC)
 		error = retry_with_room(store, number, batch);
 	if (error < 0)
-		return report(store, error);
+		return error;
 	store->last_batch = number;
 	store->upkeep.written_bytes += (int64_t)batch_size_bytes(batch);
 	if (store->failure_logged)
@@ -337,7 +337,7 @@ int store_maintain(struct store *store, int64_t now_unix_us)
 	if (!is_upkeep_due(store, chores.now_unix_s))
 		return 0;
 	store->upkeep = (struct upkeep){.at_unix_s = chores.now_unix_s};
-	return report(store, do_chores(store, chores));
+	return store_log_failure(store, do_chores(store, chores));
 }
 
 bool store_is_maintained(const struct store *store)

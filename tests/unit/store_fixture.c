@@ -79,7 +79,8 @@ void fixture_close(struct fixture *fixture)
 int fixture_try_write(struct fixture *fixture)
 {
 	struct store *store = fixture_store(fixture);
-	int error = store_add_batch(store, store_last_batch(store) + 1, fixture->batch);
+	int error =
+		store_log_failure(store, store_add_batch(store, store_last_batch(store) + 1, fixture->batch));
 
 	batch_free(fixture->batch);
 	fixture->batch = batch_new();

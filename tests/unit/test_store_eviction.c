@@ -1,4 +1,5 @@
 /* At the size cap no more is given up than has to be, and what is left agrees with itself. */
+#include "collector/output/custodian.h"
 #include "tests/unit/store_fixture.h"
 
 static void write_and_settle(struct fixture *fixture, int64_t unix_us)
@@ -68,11 +69,44 @@ static void a_minute_from_the_future_does_not_age_the_present(void **state)
 	assert_int_equal(profile->cpu_samples, 30);
 }
 
+/* A custodian of a small store, which has been given the fixture's batch. */
+static struct custodian *hand_over(struct fixture *fixture)
+{
+	struct custodian *custodian = NULL;
+
+	fixture->limits.size_bytes = MIB;
+	assert_int_equal(custodian_open(fixture->path, &fixture->limits, &custodian), 0);
+	custodian_give(custodian, fixture->batch);
+	fixture->batch = batch_new();
+	return custodian;
+}
+
+static void a_batch_that_fits_in_parts_is_no_full_disk(void **state)
+{
+	struct fixture *fixture = *state;
+
+	for (int i = 0; i < 4; i++)
+		count_stacks(fixture, clock_unix_us() - i * MINUTE_US, 400 * i, 400);
+
+	struct custodian *custodian = hand_over(fixture);
+
+	fixture_capture_log();
+	custodian_work(custodian, &(struct losses){0});
+
+	CLEANUP(freep) char *log = fixture_take_log();
+
+	assert_false(custodian_is_behind(custodian));
+	assert_true(store_last_batch(custodian_store(custodian)) > 1);
+	custodian_free(custodian);
+	assert_string_equal(log, "");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		STORE_TEST(a_flood_of_stacks_spares_a_week_of_counts),
 		STORE_TEST(a_minute_from_the_future_does_not_age_the_present),
+		STORE_TEST(a_batch_that_fits_in_parts_is_no_full_disk),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
