@@ -9,13 +9,6 @@
 /* The newest detail may keep this share against old rollups; else a full store would show no request. */
 #define DETAIL_SHARE 8
 
-/* The oldest period of one kind: a minute, or an hour that has no minutes. */
-struct period {
-	enum rollup_kind kind;
-	int64_t length_s;
-	int64_t start_s; /* or NO_DATA */
-};
-
 static struct period oldest_of_kind(struct store *store, enum rollup_kind kind)
 {
 	int64_t hour_s = rollups_first_start_s(store, kind, HOUR_S, INT64_MIN);
@@ -68,6 +61,7 @@ static bool drop_oldest(struct store *store, enum user user, int64_t ended_by_s)
 
 	if (!drop_period(store, period, ended_by_s))
 		return false;
+	store->evicting = period;
 	if (user == USER_PROFILE)
 		EXECUTE(&store->database, "UPDATE progress SET profiles_from_s = ?",
 		        NUMBER(period.start_s + period.length_s));
@@ -172,8 +166,21 @@ static bool evict(struct store *store, int64_t free_bytes)
 	       drop_oldest(store, USER_ROLLUP, NO_DATA);
 }
 
+/* Even if there is room by now: half a minute would disagree with its totals. */
+static bool finish_evicting(struct store *store)
+{
+	if (store->evicting.length_s && drop_period(store, store->evicting, NO_DATA))
+		return true;
+	if (!store->database.failure)
+		store->evicting.length_s = 0;
+	return false;
+}
+
 bool writer_make_room(struct store *store, int64_t room_bytes)
 {
+	if (finish_evicting(store))
+		return true;
+
 	struct database *database = &store->database;
 	int64_t pages_max = store->budget.database_bytes / PAGE_BYTES;
 	int64_t pages = QUERY_NUMBER(database, 0, "PRAGMA page_count");

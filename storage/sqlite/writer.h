@@ -25,6 +25,13 @@ struct budget {
 	int64_t profile_stacks;
 };
 
+/* The oldest period of one kind: a minute, or an hour that has no minutes. */
+struct period {
+	enum rollup_kind kind;
+	int64_t length_s;
+	int64_t start_s; /* or NO_DATA */
+};
+
 struct store {
 	char *path;
 	int lock_fd;
@@ -36,7 +43,8 @@ struct store {
 	uint64_t last_batch;
 	int64_t next_position; /* in `requests` */
 
-	struct summing *summing;          /* NULL between periods */
+	struct summing *summing; /* NULL between periods */
+	struct period evicting;  /* begun, and perhaps not finished; its length is 0 if there is none */
 	int64_t swept_oldest[USER_COUNT]; /* when the last sweep began */
 
 	/* Maintenance is due when the time, or what has been written, has moved on far enough. */

@@ -101,12 +101,28 @@ static void a_batch_that_fits_in_parts_is_no_full_disk(void **state)
 	assert_string_equal(log, "");
 }
 
+static void a_minute_is_evicted_whole(void **state)
+{
+	struct fixture *fixture = *state;
+
+	fixture->limits.size_bytes = MIB;
+	for (int minute = 0; minute < 55; minute++) {
+		count_requests(fixture, EPOCH_US + minute * MINUTE_US, 200);
+		write_and_settle(fixture, EPOCH_US + minute * MINUTE_US);
+
+		READ(service_list, services, reader_services, &(struct filter){0});
+		assert_int_equal(services->rows[0].request_count, fixture_request_count(fixture->reader));
+	}
+	assert_in_range(fixture_request_count(fixture->reader), 1, 54 * 200);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		STORE_TEST(a_flood_of_stacks_spares_a_week_of_counts),
 		STORE_TEST(a_minute_from_the_future_does_not_age_the_present),
 		STORE_TEST(a_batch_that_fits_in_parts_is_no_full_disk),
+		STORE_TEST(a_minute_is_evicted_whole),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
