@@ -30,6 +30,8 @@ uint64_t store_last_batch(struct store *store);
  * not logged, since the batch may yet fit in parts.
  */
 int store_add_batch(struct store *store, uint64_t number, const struct batch *batch);
+/* Whether the last batch failed though the WAL was empty and the disk had room: waiting would not help. */
+bool store_batch_was_too_large(const struct store *store);
 /* Logs why the last write failed, at most every few minutes. Returns the error, which may be 0. */
 int store_log_failure(struct store *store, int error);
 /* How many requests were only counted since the last call, because their detail found no room. */

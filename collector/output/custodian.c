@@ -193,7 +193,7 @@ static bool lighten(struct custodian *custodian, int error, struct losses *losse
 		custodian->parts[custodian->part_count++] = older;
 		return true;
 	}
-	if (error == -ENOSPC && size_bytes > SMALL_PART_BYTES) {
+	if (store_batch_was_too_large(custodian->store) && size_bytes > SMALL_PART_BYTES) {
 		backlog_keep_counts(part, losses);
 		return batch_size_bytes(*part) < size_bytes;
 	}

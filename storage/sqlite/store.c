@@ -9,6 +9,7 @@
 #include "storage/sqlite/damage.h"
 #include "storage/sqlite/files.h"
 #include "storage/sqlite/schema.h"
+#include "storage/sqlite/vfs.h"
 #include "storage/sqlite/writer.h"
 
 #define KIB INT64_C(1024)
@@ -283,14 +284,21 @@ static int retry_with_room(struct store *store, uint64_t number, const struct ba
 	    !checkpoint(store, SQLITE_CHECKPOINT_TRUNCATE))
 		return -ENOSPC;
 
+	unsigned failed_writes = vfs_failed_writes();
 	int error = try_batch(store, number, batch, true);
 
-	if (error != -ENOSPC || batch->request_count == 0)
-		return error;
-	error = try_batch(store, number, batch, false);
-	if (error == 0)
-		store->details_dropped += (int64_t)batch->request_count;
+	if (error == -ENOSPC && batch->request_count > 0) {
+		error = try_batch(store, number, batch, false);
+		if (error == 0)
+			store->details_dropped += (int64_t)batch->request_count;
+	}
+	store->batch_was_too_large = error == -ENOSPC && vfs_failed_writes() == failed_writes;
 	return error;
+}
+
+bool store_batch_was_too_large(const struct store *store)
+{
+	return store->batch_was_too_large;
 }
 
 int64_t store_take_details_dropped(struct store *store)
@@ -303,6 +311,7 @@ int64_t store_take_details_dropped(struct store *store)
 
 int store_add_batch(struct store *store, uint64_t number, const struct batch *batch)
 {
+	store->batch_was_too_large = false;
 	if (number <= store->last_batch)
 		return 0;
 

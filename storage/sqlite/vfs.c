@@ -17,13 +17,24 @@ struct derived_vfs {
 	sqlite3_vfs *system;
 };
 
+static _Thread_local unsigned failed_writes;
+
+unsigned vfs_failed_writes(void)
+{
+	return failed_writes;
+}
+
 static int capped_write(sqlite3_file *file, const void *bytes, int length, sqlite3_int64 offset)
 {
 	const struct capped_file *capped = (const struct capped_file *)file->pMethods;
 
 	if (offset + length > capped->max_bytes)
 		return SQLITE_FULL;
-	return capped->system_methods->xWrite(file, bytes, length, offset);
+
+	int code = capped->system_methods->xWrite(file, bytes, length, offset);
+
+	failed_writes += code != SQLITE_OK;
+	return code;
 }
 
 static int open_file(sqlite3_vfs *self, const char *name, sqlite3_file *file, int flags, int *ret_flags)

@@ -11,5 +11,8 @@
 #define VFS_LOCKING "phpapm"
 #define VFS_UNLOCKED "phpapm-unlocked" /* for files that no other process uses */
 
+/* How many of this thread's writes to a WAL the system has failed. That tells a full disk from `wal_max`. */
+unsigned vfs_failed_writes(void);
+
 /* May be called again. */
 void vfs_register(void);

@@ -56,6 +56,7 @@ struct store {
 
 	int64_t quiet_until_ns; /* no further trouble is logged before then */
 	bool failure_logged;
+	bool batch_was_too_large;
 	int64_t details_dropped;
 };
 

@@ -1,4 +1,6 @@
 /* At the size cap no more is given up than has to be, and what is left agrees with itself. */
+#include <sqlite3.h>
+
 #include "collector/output/custodian.h"
 #include "tests/unit/store_fixture.h"
 
@@ -116,6 +118,47 @@ static void a_minute_is_evicted_whole(void **state)
 	assert_in_range(fixture_request_count(fixture->reader), 1, 54 * 200);
 }
 
+static void a_large_profile_waits_for_a_reader(void **state)
+{
+	struct fixture *fixture = *state;
+	struct losses losses = {0};
+	sqlite3 *idler;
+
+	count_stacks(fixture, clock_unix_us(), 0, 800);
+
+	struct custodian *custodian = hand_over(fixture);
+
+	assert_int_equal(sqlite3_open(fixture->path, &idler), SQLITE_OK);
+	assert_int_equal(sqlite3_exec(idler, "BEGIN; SELECT * FROM progress", NULL, NULL, NULL), SQLITE_OK);
+	custodian_work(custodian, &losses);
+	count_stacks(fixture, clock_unix_us(), 800, 800);
+	custodian_give(custodian, fixture->batch);
+	fixture->batch = batch_new();
+	custodian_work(custodian, &losses);
+	assert_true(custodian_is_behind(custodian));
+
+	sqlite3_close(idler);
+	custodian_work(custodian, &losses);
+	assert_false(custodian_is_behind(custodian));
+	assert_int_equal(losses.counts[LOSS_rollup_dropped], 0);
+	custodian_free(custodian);
+}
+
+static void a_profile_that_can_never_fit_is_given_up(void **state)
+{
+	struct fixture *fixture = *state;
+	struct losses losses = {0};
+
+	count_stacks(fixture, clock_unix_us(), 0, 3000);
+
+	struct custodian *custodian = hand_over(fixture);
+
+	custodian_work(custodian, &losses);
+	assert_false(custodian_is_behind(custodian));
+	assert_int_equal(losses.counts[LOSS_rollup_dropped], 1);
+	custodian_free(custodian);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -123,6 +166,8 @@ int main(void)
 		STORE_TEST(a_minute_from_the_future_does_not_age_the_present),
 		STORE_TEST(a_batch_that_fits_in_parts_is_no_full_disk),
 		STORE_TEST(a_minute_is_evicted_whole),
+		STORE_TEST(a_large_profile_waits_for_a_reader),
+		STORE_TEST(a_profile_that_can_never_fit_is_given_up),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
