@@ -1,6 +1,7 @@
 #include "collector/output/custodian.h"
 
 #include <errno.h>
+#include <sys/stat.h>
 
 #include "collector/output/backlog.h"
 #include "common/clock.h"
@@ -24,6 +25,7 @@ struct custodian {
 	int openings;
 	int error;    /* of the last round */
 	bool damaged; /* and not yet set aside */
+	struct stat damaged_file;
 	bool suspected;
 	int64_t unreported_damages;
 	struct set_aside set_aside;
@@ -48,14 +50,30 @@ static bool is_due(int64_t *due_ns, int64_t interval_ns)
 	return true;
 }
 
+static void note_damage(struct custodian *custodian)
+{
+	custodian->damaged = stat(custodian->path, &custodian->damaged_file) == 0;
+}
+
+/* A good copy may have been moved into its place, or written over it. */
+static bool is_still_damaged(const struct custodian *custodian)
+{
+	const struct stat *then = &custodian->damaged_file;
+	struct stat now;
+
+	return custodian->damaged && stat(custodian->path, &now) == 0 && now.st_ino == then->st_ino &&
+	       now.st_mtim.tv_sec == then->st_mtim.tv_sec && now.st_mtim.tv_nsec == then->st_mtim.tv_nsec;
+}
+
 static int open_store(struct custodian *custodian)
 {
+	custodian->damaged = is_still_damaged(custodian);
 	if (!custodian->damaged) {
 		int error = store_open_writer(custodian->path, &custodian->limits, &custodian->store);
 
 		if (error != -EUCLEAN)
 			return error;
-		custodian->damaged = true;
+		note_damage(custodian);
 	}
 
 	int error = store_set_aside(custodian->path);
@@ -273,7 +291,7 @@ void custodian_work(struct custodian *custodian, struct losses *losses)
 	if (error == -EUCLEAN && custodian->store) {
 		log_error("the database %s is damaged", custodian->path);
 		store_free(TAKE(custodian->store));
-		custodian->damaged = true;
+		note_damage(custodian);
 		custodian->suspected = false;
 		custodian->next_check_ns = 0;
 		error = open_store_quietly(custodian);

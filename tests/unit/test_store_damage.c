@@ -140,16 +140,21 @@ static void a_false_suspicion_changes_nothing(void **state)
 	assert_int_equal(fixture_request_count(fixture_reader(fixture)), 2);
 }
 
-static void with_too_many_set_aside_it_waits_until_one_is_removed(void **state)
+static void damage_once_too_often(struct fixture *fixture)
 {
-	struct fixture *fixture = *state;
-
 	make_database(fixture);
 	for (int count = 1; count <= STORE_SET_ASIDE_MAX; count++) {
 		overwrite(fixture, HEADER_BYTES, TO_THE_END);
 		assert_next_start_sets_aside(fixture, count);
 	}
 	overwrite(fixture, HEADER_BYTES, TO_THE_END);
+}
+
+static void with_too_many_set_aside_it_waits_until_one_is_removed(void **state)
+{
+	struct fixture *fixture = *state;
+
+	damage_once_too_often(fixture);
 
 	struct custodian *custodian = open_custodian(fixture);
 
@@ -166,6 +171,32 @@ static void with_too_many_set_aside_it_waits_until_one_is_removed(void **state)
 	assert_int_equal(fixture_request_count(fixture_reader(fixture)), 1);
 }
 
+/* Of a database with one request. Returns its path. */
+static const char *make_copy(struct fixture *fixture)
+{
+	const char *copy = fixture_text("%s/copy.db", fixture->folder)->chars;
+
+	make_database(fixture);
+	fixture_sql(fixture->path, fixture_text("VACUUM INTO '%s'", copy)->chars);
+	return copy;
+}
+
+static void a_restored_copy_is_not_set_aside(void **state)
+{
+	struct fixture *fixture = *state;
+	const char *copy = make_copy(fixture);
+
+	damage_once_too_often(fixture);
+
+	struct custodian *custodian = open_custodian(fixture);
+
+	assert_int_equal(rename(copy, fixture->path), 0);
+	work(fixture, custodian);
+	assert_null(custodian_health(custodian).trouble);
+	custodian_free(custodian);
+	assert_int_equal(fixture_request_count(fixture_reader(fixture)), 2);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -175,6 +206,7 @@ int main(void)
 		STORE_TEST(a_newer_versions_damaged_database_stays),
 		STORE_TEST(a_false_suspicion_changes_nothing),
 		STORE_TEST(with_too_many_set_aside_it_waits_until_one_is_removed),
+		STORE_TEST(a_restored_copy_is_not_set_aside),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
