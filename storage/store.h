@@ -21,6 +21,8 @@ struct store_limits {
  */
 int store_open_writer(const char *path, const struct store_limits *limits, struct store **ret);
 void store_free(struct store *store);
+/* Whether its file was removed, or another put in its place. Then free it, and open the path again. */
+bool store_is_displaced(const struct store *store);
 
 /* The number of the last batch written, or 0. */
 uint64_t store_last_batch(struct store *store);

@@ -279,8 +279,8 @@ static int use_store(struct custodian *custodian, struct losses *losses)
 void custodian_work(struct custodian *custodian, struct losses *losses)
 {
 	/* Someone making room may do that, and the room is only free once the file is closed. */
-	if (custodian->store && access(custodian->path, F_OK) < 0 && errno == ENOENT) {
-		log_warning("the database %s was removed, and a new one is begun", custodian->path);
+	if (custodian->store && store_is_displaced(custodian->store)) {
+		log_warning("the database %s was removed or replaced, and is opened anew", custodian->path);
 		store_free(TAKE(custodian->store));
 	}
 

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 
 #include "common/clock.h"
 #include "common/log.h"
@@ -175,6 +176,38 @@ static int check_ours(const char *path)
 	return files_inspect(&database, path);
 }
 
+/* 0 if there is none. */
+static ino_t wal_inode(const struct store *store)
+{
+	CLEANUP(freep) char *wal = files_name(store->path, "-wal");
+	struct stat status;
+
+	return stat(wal, &status) == 0 ? status.st_ino : 0;
+}
+
+bool store_is_displaced(const struct store *store)
+{
+	struct stat named;
+	struct stat held;
+
+	if (stat(store->path, &named) < 0)
+		return errno == ENOENT;
+	return fstat(store->lock_fd, &held) == 0 &&
+	       (held.st_ino != named.st_ino || held.st_dev != named.st_dev);
+}
+
+/* SQLite would apply them to the file that has taken this one's place. */
+static void remove_own_companions(const struct store *store)
+{
+	CLEANUP(freep) char *wal = files_name(store->path, "-wal");
+	CLEANUP(freep) char *index = files_name(store->path, "-shm");
+
+	if (wal_inode(store) != store->wal_inode)
+		return;
+	unlink(wal);
+	unlink(index);
+}
+
 static void store_freep(struct store **store)
 {
 	store_free(*store);
@@ -208,6 +241,7 @@ int store_open_writer(const char *path, const struct store_limits *limits, struc
 			error,
 			"cannot set up the database %s: %s; check its disk, or choose another file with --db",
 			path, store->database.message);
+	store->wal_inode = wal_inode(store);
 	*ret = TAKE(store);
 	return 0;
 }
@@ -221,6 +255,8 @@ void store_free(struct store *store)
 		sqlite3_db_config(store->database.handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
 	else if (store->database.handle)
 		checkpoint(store, SQLITE_CHECKPOINT_TRUNCATE);
+	if (store->wal_inode && store_is_displaced(store))
+		remove_own_companions(store);
 	database_close(&store->database);
 	/* Last: closing any descriptor of the file drops SQLite's locks on it. */
 	closep(&store->lock_fd);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sys/param.h>
+#include <sys/types.h>
 
 #include "storage/sqlite/ageing.h"
 #include "storage/sqlite/objects.h"
@@ -35,6 +36,7 @@ struct period {
 struct store {
 	char *path;
 	int lock_fd;
+	ino_t wal_inode;
 	struct database database;
 	struct objects *objects;
 	struct budget budget;

@@ -197,6 +197,21 @@ static void a_restored_copy_is_not_set_aside(void **state)
 	assert_int_equal(fixture_request_count(fixture_reader(fixture)), 2);
 }
 
+static void a_database_moved_into_place_is_written(void **state)
+{
+	struct fixture *fixture = *state;
+	const char *copy = make_copy(fixture);
+	struct custodian *custodian = open_custodian(fixture);
+
+	for (int i = 0; i < 3; i++)
+		work(fixture, custodian);
+	assert_int_equal(rename(copy, fixture->path), 0);
+	work(fixture, custodian);
+	assert_int_equal(custodian_health(custodian).opening, 2);
+	custodian_free(custodian);
+	assert_int_equal(fixture_request_count(fixture_reader(fixture)), 2);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -207,6 +222,7 @@ int main(void)
 		STORE_TEST(a_false_suspicion_changes_nothing),
 		STORE_TEST(with_too_many_set_aside_it_waits_until_one_is_removed),
 		STORE_TEST(a_restored_copy_is_not_set_aside),
+		STORE_TEST(a_database_moved_into_place_is_written),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
