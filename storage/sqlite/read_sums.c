@@ -68,7 +68,7 @@ static int64_t count_requests(struct read *read)
 	if (profiles_from_s > read->filter.from_unix_us / US_PER_S)
 		read->filter.from_unix_us = MIN(profiles_from_s, INT64_MAX / US_PER_S) * US_PER_S;
 	for (scan_start_totals(&scan, read, ROLLUP_REQUESTS); scan_next(&scan);) {
-		if (scan.row.start_s >= profiles_from_s)
+		if (scan.row.end_s > profiles_from_s)
 			scan_merge_figures(&scan, &sum);
 	}
 	return sum.totals.count;

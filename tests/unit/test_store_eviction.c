@@ -159,6 +159,21 @@ static void a_profile_that_can_never_fit_is_given_up(void **state)
 	custodian_free(custodian);
 }
 
+static void an_hour_with_some_profile_left_counts_its_requests(void **state)
+{
+	struct fixture *fixture = *state;
+	long long from_s = (EPOCH_US + 20 * MINUTE_US) / US_PER_S;
+
+	count_requests(fixture, EPOCH_US + 40 * MINUTE_US, 3);
+	count_stacks(fixture, EPOCH_US + 40 * MINUTE_US, 0, 1);
+	write_and_settle(fixture, EPOCH_US + 2 * DAY_US);
+	fixture_sql(fixture->path, fixture_text("UPDATE progress SET profiles_from_s = %lld", from_s)->chars);
+
+	READ(profile, profile, reader_profile, &(struct filter){0});
+	assert_int_equal(profile->cpu_samples, 1);
+	assert_int_equal(profile->request_count, 3);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -168,6 +183,7 @@ int main(void)
 		STORE_TEST(a_minute_is_evicted_whole),
 		STORE_TEST(a_large_profile_waits_for_a_reader),
 		STORE_TEST(a_profile_that_can_never_fit_is_given_up),
+		STORE_TEST(an_hour_with_some_profile_left_counts_its_requests),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
