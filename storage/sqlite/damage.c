@@ -9,6 +9,7 @@
 
 #include "common/log.h"
 #include "storage/sqlite/files.h"
+#include "storage/sqlite/parts.h"
 #include "storage/sqlite/schema.h"
 #include "storage/sqlite/writer.h"
 
@@ -40,6 +41,43 @@ bool damage_is_ours(const char *path)
 	return fgetxattr(fd, MARK, NULL, 0) >= 0;
 }
 
+static void check_series(struct database *database, enum rollup_kind kind, struct decoder data)
+{
+	CLEANUP(weights_clear) struct weights weights = {0};
+	struct part part;
+
+	if (kind == ROLLUP_PROFILE)
+		weights_merge_encoded(&weights, &data);
+	while (part_decode(&data, &part)) {
+		CLEANUP(measures_clear) struct measures measures = {0};
+		struct decoder subject = part_decoder(&part);
+
+		measures_merge_encoded(&measures, &subject);
+		database_check_decoder(database, &subject);
+	}
+	database_check_decoder(database, &data);
+}
+
+/* SQLite's check does not look into blobs. */
+static void check_rollups(struct database *database)
+{
+	sqlite3_stmt *row = QUERY(database, "SELECT length_s, kind, data FROM rollups");
+
+	while (database_next(database, row)) {
+		enum rollup_kind kind = sqlite3_column_int(row, 1);
+		struct decoder data = database_column_decoder(row, 2);
+		struct part part;
+
+		if (sqlite3_column_int64(row, 0) != JOURNAL_LENGTH_S) {
+			check_series(database, kind, data);
+			continue;
+		}
+		while (part_decode(&data, &part))
+			check_series(database, kind, part_decoder(&part));
+		database_check_decoder(database, &data);
+	}
+}
+
 int store_check(struct store *store)
 {
 	struct database *database = &store->database;
@@ -49,6 +87,7 @@ int store_check(struct store *store)
 	database_begin(database, false);
 	if (!QUERY_NUMBER(database, 0, "SELECT quick_check = 'ok' FROM pragma_quick_check(1)"))
 		database_mark_damaged(database);
+	check_rollups(database);
 	return database_end(database);
 }
 

@@ -212,6 +212,19 @@ static void a_database_moved_into_place_is_written(void **state)
 	assert_int_equal(fixture_request_count(fixture_reader(fixture)), 2);
 }
 
+static void damage_inside_a_rollup_is_found(void **state)
+{
+	struct fixture *fixture = *state;
+
+	keep_one(fixture);
+	fixture_write(fixture);
+	fixture_maintain(fixture, clock_unix_us() + MINUTE_US, 1);
+	assert_int_equal(store_check(fixture->store), 0);
+	fixture_sql(fixture->path, "UPDATE rollups SET data = x'ffffffffffff'");
+	assert_int_equal(fixture_request_count(fixture_reader(fixture)), -EUCLEAN);
+	assert_int_equal(store_check(fixture->store), -EUCLEAN);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -223,6 +236,7 @@ int main(void)
 		STORE_TEST(with_too_many_set_aside_it_waits_until_one_is_removed),
 		STORE_TEST(a_restored_copy_is_not_set_aside),
 		STORE_TEST(a_database_moved_into_place_is_written),
+		STORE_TEST(damage_inside_a_rollup_is_found),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -196,6 +196,8 @@ static void any_range_is_true_at_any_moment(void **state)
 		write_events(history, below(history, 4) ? 5 : 80);
 		fixture_maintain(fixture, history->now_unix_us, (int)below(history, 3));
 		assert_a_random_read_matches(history);
+		if (round % 10 == 0)
+			assert_int_equal(store_check(fixture->store), 0);
 		if (below(history, 30) == 0)
 			fixture_close(fixture);
 	}
