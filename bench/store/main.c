@@ -15,7 +15,7 @@ int write_and_maintain(struct store *store, const struct batch *batch, int64_t n
 		if (store_is_maintained(store))
 			break;
 	}
-	return error;
+	return store_log_failure(store, error);
 }
 
 static int number(const char *text)
