@@ -23,6 +23,7 @@
 #define LAST_RECORD_NS (500 * NS_PER_MS)
 /* How soon a slow request is noticed. */
 #define TEND_NS (100 * NS_PER_MS)
+#define FLOOD_BATCH_BYTES (2 << 20)
 /* Enough for a full ring. Under load it is never empty. */
 #define LAST_READS_MAX 32
 
@@ -246,11 +247,16 @@ static void each_second(struct collector *collector)
 /* Returns when to do so again. */
 static int64_t flush(struct collector *collector)
 {
+	bool is_flooded = batch_size_bytes(writer_batch(collector->writer)) >= FLOOD_BATCH_BYTES;
+
 	each_second(collector);
 	assembler_flush_scripts(collector->assembler, collector->drained_ns, false);
 	store_losses(collector);
 	metrics_count(collector->metrics, writer_batch(collector->writer));
 	writer_flush(collector->writer);
+	/* What a flood's batches have freed lies between blocks that stay, and would stay resident too. */
+	if (is_flooded)
+		malloc_trim(0);
 	if (!collector->natives && !collector->config->hooks.take_batch &&
 	    assembler_is_idle(collector->assembler))
 		doze_try(&collector->doze, clock_monotonic_ns());

@@ -69,6 +69,12 @@ static size_t text_size(const struct text *text)
 	return text ? sizeof(*text) + text->length : 0;
 }
 
+/* For a text that many may hold, such as a statement that a request repeats. */
+static size_t text_share(const struct text *text)
+{
+	return text ? text_size(text) / atomic_load_explicit(&text->references, memory_order_relaxed) : 0;
+}
+
 /* `subject` may be NULL. */
 static struct batch_rollup *rollup_for(struct batch *batch, enum rollup_kind kind, int64_t unix_us,
                                        struct series *series, const struct subject *subject)
@@ -153,7 +159,8 @@ void batch_keep_request(struct batch *batch, struct request *request)
 	/* NOLINTNEXTLINE(bugprone-sizeof-expression): the items are pointers. */
 	*ARRAY_APPEND(batch->requests, batch->request_count) = request;
 	batch->size_bytes += sizeof(*request) + text_size(request->path);
-	batch->size_bytes += request->span_count * sizeof(*request->spans);
+	for (size_t i = 0; i < request->span_count; i++)
+		batch->size_bytes += sizeof(*request->spans) + text_share(request->spans[i].name);
 	batch->size_bytes += request->sample_count * sizeof(*request->samples);
 	batch->size_bytes += request->profile_count * sizeof(*request->profile);
 	batch->size_bytes += request->trace ? request->trace->events.length : 0;

@@ -10,7 +10,7 @@
 	  "CPU samples began over a second late: the collector was stalled while PHP was idle") \
 	X(threads_full, "a request was not counted: too many workers") \
 	X(frame_fault, "a PHP frame could not be read") \
-	X(names_full, "a function or a stack is unknown: the memory for names was used up") \
+	X(names_full, "a function, a stack or a statement is unknown: the memory for names was used up") \
 	X(walker_busy, "a stack was not read: the kernel's buffers were all in use") \
 	X(probe_shed, "a native function's calls are not timed: there were too many") \
 	X(shed_traces, "a second without automatic traces: phpapm was over its budget of CPU") \

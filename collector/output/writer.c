@@ -10,8 +10,8 @@
 /* Of the batch and the backlog together. Later requests are only counted, as the loss `detail_dropped`. */
 #define DETAIL_BYTES_MAX (8 << 20)
 /* Past this the backlog is trimmed, far enough for that to be rare. */
-#define BACKLOG_BYTES_MAX (16 << 20)
-#define TRIMMED_BYTES (12 << 20)
+#define BACKLOG_BYTES_MAX (10 << 20)
+#define TRIMMED_BYTES (7 << 20)
 
 struct writer {
 	struct losses *losses;

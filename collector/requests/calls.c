@@ -6,6 +6,8 @@
 
 /* For each worker. Past this the one least recently used is forgotten, and runs with an unknown text. */
 #define STATEMENTS_MAX 512
+/* Past this a new text is unknown too. It leaves statements some room that no flood of stacks can take. */
+#define ALIVE_WITH_STATEMENTS_BYTES_MAX (ALIVE_BYTES_MAX + (8 << 20))
 
 struct statement {
 	uint64_t key;
@@ -139,6 +141,10 @@ static struct text *normalized(struct assembler *assembler, const struct call_re
 	struct text *known = recent_text(assembler->recent, key);
 	if (known)
 		return known;
+	if (model_shared_bytes() >= ALIVE_WITH_STATEMENTS_BYTES_MAX) {
+		assembler->config.losses->counts[LOSS_names_full]++;
+		return text_ref(assembler->texts.unknown);
+	}
 
 	size_t length = sql_normalize(dialect, sql.bytes, sql.length, sql.cut, text);
 	return recent_keep_text(assembler->recent, key, text_new(text, length));

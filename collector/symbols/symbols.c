@@ -12,11 +12,6 @@
  * the kernel is told to define all again, so what is in use is never missing, and the rest goes away.
  */
 #define GENERATION_BYTES_MAX (5 << 20)
-/*
- * Requests and batches keep their stacks, and so the names in them, past any generation. With this much
- * alive, new functions and stacks are unknown, as the loss `names_full`, until a quarter of it is free.
- */
-#define ALIVE_BYTES_MAX (24 << 20)
 
 struct symbols {
 	volatile __u64 *epoch;

@@ -3,6 +3,12 @@
 
 #include "collector/symbols/remote.h"
 
+/*
+ * Requests and batches keep their stacks, and so the names in them, past any generation. With this much
+ * alive, new functions and stacks are unknown, as the loss `names_full`, until a quarter of it is free.
+ */
+#define ALIVE_BYTES_MAX (16 << 20)
+
 struct symbols;
 
 /* `epoch` is the kernel's; changing it has every id defined again. */

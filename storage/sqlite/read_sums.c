@@ -11,7 +11,7 @@
 /* 12 MiB of frames in a result, however deep its stacks are. The lighter ones are summed likewise. */
 #define PROFILE_FRAMES_MAX 500000
 /* The same for what they are made from, which is more if they share few frames. Half may be read ahead. */
-#define PROFILE_LOADED_BYTES_MAX (20 << 20)
+#define PROFILE_LOADED_BYTES_MAX (12 << 20)
 
 static void release_points(void *object)
 {

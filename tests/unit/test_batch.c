@@ -1,3 +1,4 @@
+#include "common/memory.h"
 #include "storage/batch_contents.h"
 #include "tests/unit/store_fixture.h"
 
@@ -44,6 +45,20 @@ static void only_kept_requests_make_it_grow(void **state)
 	assert_true(batch_size_bytes(fixture->batch) > size_bytes + 100 * sizeof(struct span));
 }
 
+static void a_spans_text_counts_once_however_many_share_it(void **state)
+{
+	struct fixture *fixture = *state;
+	struct series *series = fixture_series("shop", NULL, "GET /");
+	struct request *request = fixture_request(fixture, series, EPOCH_US, 500);
+	CLEANUP(freep) char *chars = memory_printf("%50000d", 1);
+	struct text *statement = fixture_text(chars);
+
+	for (int i = 0; i < 100; i++)
+		fixture_add_span(request, statement, NULL);
+	fixture_keep(fixture, request);
+	assert_in_range(batch_size_bytes(fixture->batch), 50000, 70000);
+}
+
 static void it_holds_its_own_references(void **state)
 {
 	struct fixture *fixture = *state;
@@ -67,6 +82,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		STORE_TEST(requests_count_in_the_minute_of_their_end),
 		STORE_TEST(only_kept_requests_make_it_grow),
+		STORE_TEST(a_spans_text_counts_once_however_many_share_it),
 		STORE_TEST(it_holds_its_own_references),
 	};
 

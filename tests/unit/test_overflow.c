@@ -10,6 +10,7 @@
 #include "common/memory.h"
 #include "common/overflow.h"
 #include "storage/sqlite/weights.h"
+#include "tests/unit/replay_fixture.h"
 
 static void each_stack_that_is_summed_counts_once(void **state)
 {
@@ -47,11 +48,60 @@ static void pools_past_the_cap_are_counted(void **state)
 	closer_free(attacher.closer);
 }
 
+static void ignore_batch(void *context, const struct batch *batch)
+{
+	(void)context;
+	(void)batch;
+}
+
+static void new_statements_are_unknown_once_texts_fill_their_memory(void **state)
+{
+	enum {
+		STATEMENTS = 20000,
+		PER_REQUEST = 1000
+	};
+	struct writer *writer = writer_new_direct(ignore_batch, NULL);
+	struct replay replay;
+	struct tape tape = {0};
+
+	(void)state;
+	replay_open(&replay, (struct assembler_config){.writer = writer});
+	/* None of these requests ends, so each keeps its spans. */
+	for (int i = 0; i < STATEMENTS; i++) {
+		struct record header = {.type = RECORD_START, .thread = 1 + i / PER_REQUEST, .request = 1};
+		CLEANUP(freep) char *sql = memory_printf("SELECT a%01900d", 0);
+
+		if (i % PER_REQUEST == 0) {
+			tape_add(&tape, &(struct start_record){.header = header},
+			         sizeof(struct start_record));
+			for (int text = START_TEXT_TITLE; text <= START_TEXT_URI; text++)
+				tape_add_text(&tape, text == START_TEXT_METHOD ? "GET" : "/");
+		}
+		for (int place = 8, rest = i; sql[place]; place++, rest /= 10)
+			sql[place] = (char)('g' + rest % 10);
+		header.type = RECORD_CALL;
+		tape_add(&tape,
+		         &(struct call_record){.header = header, .connection = 1, .action = CALL_QUERY},
+		         sizeof(struct call_record));
+		tape_add_text(&tape, "");
+		tape_add_text(&tape, "");
+		tape_add_text(&tape, sql);
+	}
+	tape_play(&tape, assembler_take, replay.assembler);
+
+	assert_in_range(model_shared_bytes(), 23 << 20, 25 << 20);
+	assert_in_range(replay.losses.counts[LOSS_names_full], STATEMENTS / 4, STATEMENTS / 2);
+	tape_clear(&tape);
+	replay_close(&replay);
+	writer_free(writer);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_stack_that_is_summed_counts_once),
 		cmocka_unit_test(pools_past_the_cap_are_counted),
+		cmocka_unit_test(new_statements_are_unknown_once_texts_fill_their_memory),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
