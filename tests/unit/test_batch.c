@@ -51,7 +51,7 @@ static void a_spans_text_counts_once_however_many_share_it(void **state)
 	struct series *series = fixture_series("shop", NULL, "GET /");
 	struct request *request = fixture_request(fixture, series, EPOCH_US, 500);
 	CLEANUP(freep) char *chars = memory_printf("%50000d", 1);
-	struct text *statement = fixture_text(chars);
+	CLEANUP(text_unrefp) struct text *statement = text_from(chars);
 
 	for (int i = 0; i < 100; i++)
 		fixture_add_span(request, statement, NULL);
