@@ -90,7 +90,7 @@ final class Basket
     public function fidget(): void
     {
         for ($i = 0; $i < 1000; $i++) {
-            usleep(1);
+            time_nanosleep(0, 1000);
         }
     }
 
