@@ -9,8 +9,6 @@
 
 /* After this long without a request, none is expected soon. */
 #define QUIET_NS (10 * NS_PER_S)
-/* A request's time of start is taken a moment before its record is in the ring. */
-#define ORDER_LEAD_NS (50 * NS_PER_MS)
 
 static const size_t record_sizes[RECORD_TYPE_COUNT] = {
 	[RECORD_START] = sizeof(struct start_record),
@@ -223,7 +221,7 @@ bool assembler_tend_traces(struct assembler *assembler, int64_t drained_ns)
 			traces_begin_if_slow(worker, drained_ns);
 		busy = true;
 	}
-	armer_tidy(tracer->armer, drained_ns - ORDER_LEAD_NS, is_traced, assembler);
+	armer_tidy(tracer->armer, drained_ns, is_traced, assembler);
 	demands_expire(tracer->demands, drained_ns);
 	return busy;
 }

@@ -226,7 +226,7 @@ void armer_tidy(struct armer *armer, int64_t before_ns,
 	struct entry *next;
 
 	DL_FOREACH_SAFE(armer->entries, entry, next) {
-		if ((int64_t)entry->key.request < before_ns && !is_traced(context, entry->key))
+		if (entry->armed.since_ns < before_ns && !is_traced(context, entry->key))
 			remove_entry(armer, entry);
 	}
 }

@@ -183,7 +183,12 @@ def test_calls_are_counted_exactly(watched):
 
     trace_id = ask_for_calls(watched)["id"]
 
-    watched.site.get("/tally")
+    def is_taken():
+        # An emulated processor can end a request before its watchpoint is set. The trace then takes the next.
+        watched.site.get("/tally")
+        return watched.api.get(f"traces/{trace_id}")["state"] != "waiting"
+
+    wait_until(is_taken, "a request to be traced")
 
     trace = outcome(watched.api, trace_id)
     calls = {name: function["calls"] for name, function in functions(trace).items()}
