@@ -195,6 +195,7 @@ void request_free(struct request *request)
 	text_unref(request->host);
 	text_unref(request->path);
 	text_unref(request->trace_id);
+	text_unref(request->node);
 	text_unref(request->failure.class);
 	text_unref(request->failure.file);
 	stack_unref(request->failure.stack);

@@ -154,12 +154,15 @@ struct request {
 	uint64_t id;
 	struct series *series;
 	struct text *method;
-	struct text *host;     /* NULL if unknown */
-	struct text *path;     /* masked, without the query string */
-	struct text *trace_id; /* 32 hex digits, or NULL */
-	int32_t pid;           /* 0 if unknown */
-	int32_t status;        /* 0 if unknown */
-	int32_t signal;        /* what killed the worker, or 0 */
+	struct text *host;       /* NULL if unknown */
+	struct text *path;       /* masked, without the query string */
+	struct text *trace_id;   /* 32 hex digits, or NULL */
+	struct text *node;       /* set only by a fleet's store */
+	uint64_t parent_span_id; /* from the same header as trace_id, or 0 */
+	uint8_t trace_flags;     /* the same */
+	int32_t pid;             /* 0 if unknown */
+	int32_t status;          /* 0 if unknown */
+	int32_t signal;          /* what killed the worker, or 0 */
 	enum outcome outcome;
 	bool partial; /* some of its detail is missing: capped, lost, or from before the collector started */
 	int64_t start_unix_us;

@@ -204,6 +204,14 @@ int reader_services(struct reader *reader, const struct filter *filter, struct s
 	return READ(services, READ_ROWS_MAX);
 }
 
+int reader_nodes(struct reader *reader, const struct filter *filter, struct node_list **ret)
+{
+	if (reader->operations->nodes)
+		return READ(nodes, READ_ROWS_MAX);
+	*ret = result_new(sizeof(**ret));
+	return 0;
+}
+
 int reader_usage(struct reader *reader, int64_t deadline_ns, struct store_usage *ret)
 {
 	*ret = (struct store_usage){0};

@@ -43,6 +43,7 @@ struct filter {
 	const char *endpoint;
 	const char *namespace;
 	const char *pod;
+	const char *node;    /* only in a fleet's store */
 	bool by_pod;         /* for services: a row for each pod */
 	uint64_t query_id;   /* for queries, timeseries, findings, and the kept requests that ran it */
 	size_t limit;        /* rows; 0 or more than READ_ROWS_MAX means READ_ROWS_MAX */
@@ -258,7 +259,7 @@ struct loss_list {
 	bool truncated;
 };
 
-/* Losses belong to no series: only the range filters them. */
+/* Losses belong to no series: only the range and the node filter them. */
 int reader_losses(struct reader *reader, const struct filter *filter, struct loss_list **ret);
 
 struct service_row {
@@ -279,6 +280,28 @@ struct service_list {
 
 /* Those with requests or pool readings in the range. */
 int reader_services(struct reader *reader, const struct filter *filter, struct service_list **ret);
+
+struct node_row {
+	const char *name;
+	const char *url;     /* of its own pages and API; NULL if it cannot be reached */
+	const char *version; /* of phpapm */
+	int64_t seen_unix_s; /* by the store's clock. A running node is seen at least every NODE_SEEN_S */
+	int64_t request_count;
+};
+
+#define NODE_SEEN_S 30
+
+struct node_list {
+	struct node_row *rows; /* by name */
+	size_t count;
+	bool truncated;
+};
+
+/*
+ * The nodes with requests or pool readings that pass the filter, whose endpoint is ignored. If it names no
+ * service, version, namespace or pod, also those that were seen since the range began. None outside a fleet.
+ */
+int reader_nodes(struct reader *reader, const struct filter *filter, struct node_list **ret);
 
 /* The times are 0 where there is no such data. */
 struct store_usage {

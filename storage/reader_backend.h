@@ -21,6 +21,8 @@ struct reader_operations {
 	int (*findings)(struct reader *reader, const struct filter *filter, struct finding_list *list);
 	int (*losses)(struct reader *reader, const struct filter *filter, struct loss_list *list);
 	int (*services)(struct reader *reader, const struct filter *filter, struct service_list *list);
+	/* NULL for a store of one node. */
+	int (*nodes)(struct reader *reader, const struct filter *filter, struct node_list *list);
 	int (*usage)(struct reader *reader, int64_t deadline_ns, struct store_usage *ret);
 };
 

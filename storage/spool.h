@@ -1,0 +1,55 @@
+/*
+ * The local database, as those read it who send its data elsewhere. They change nothing in it and the
+ * collector does not know of them, so it never waits for one. Each keeps its own place.
+ *
+ * A spool serves one thread at a time. Reads fail as those of reader.h do, and spool_error() has the words.
+ */
+#pragma once
+
+#include "storage/batch_contents.h"
+
+struct spool;
+
+/* As reader_open(). */
+int spool_open(const char *path, struct spool **ret);
+void spool_free(struct spool *spool);
+const char *spool_error(const struct spool *spool);
+
+struct spool_state {
+	uint64_t id; /* of this database, drawn when it was made. Numbers and positions hold only within it */
+	uint64_t last_batch;
+	int64_t next_position; /* which the next kept request gets */
+};
+
+int spool_state(struct spool *spool, struct spool_state *ret);
+
+/*
+ * Adds whole kept requests to the batch, in the order in which they were stored, from `*position` on. It
+ * stops at `count_max` of them, or after the one that takes the batch past `bytes_max`, and moves the
+ * position on.
+ */
+int spool_requests(struct spool *spool, int64_t *position, size_t count_max, size_t bytes_max,
+                   struct batch *batch);
+/* How many requests are stored from `position` on. It moves on until at most `count_max` are left. */
+int spool_trim_requests(struct spool *spool, int64_t *position, int64_t count_max, int64_t *ret_skipped,
+                        int64_t *ret_left);
+
+/* A minute that got data, and the last batch that gave it some. */
+struct spool_change {
+	uint64_t batch;
+	int64_t minute_s;
+};
+
+/* The first change after that one, by batch and then by minute; or -ENOENT. */
+int spool_next_change(struct spool *spool, struct spool_change after, struct spool_change *ret);
+
+/* A minute, or an hour that is no longer kept by the minute. */
+struct spool_period {
+	int64_t start_s;
+	int64_t length_s;
+};
+
+/* Adds to the batch all rollups of a kind in the period that a minute is in, filed under the period's start.
+ */
+int spool_rollups(struct spool *spool, enum rollup_kind kind, int64_t minute_s, struct spool_period *ret,
+                  struct batch *batch);
