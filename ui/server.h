@@ -1,13 +1,16 @@
 /* The HTTP process: `phpapm serve`, and the child that `phpapm run` starts. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 struct server_config {
-	const char *db_path; /* NULL while the collector has none open */
-	int listen_fd;       /* bound and listening */
-	int link_fd;         /* to the collector (common/link.h), or -1 if there is none */
-	const char *token;   /* what clients must present, or NULL */
+	const char *db_path;    /* NULL while the collector has none open */
+	int listen_fd;          /* bound and listening */
+	int link_fd;            /* to the collector (common/link.h), or -1 if there is none */
+	const char *token;      /* what clients must present, or NULL */
+	bool is_fleet;          /* the store is a fleet's, whose nodes can be asked */
+	const char *node_token; /* what to present to them, or NULL */
 	/* Names to answer to without a token, besides addresses, localhost and the machine's own name. */
 	const char *const *allowed_hosts;
 	size_t allowed_host_count;
