@@ -18,7 +18,6 @@
 
 /* A request is to be in the store within 2 s of its end. This leaves a second for the write. */
 #define FLUSH_NS NS_PER_S
-#define DOZING_FLUSH_NS (4 * NS_PER_S)
 /* A dying worker's last record may follow the news of its exit by a moment. */
 #define LAST_RECORD_NS (500 * NS_PER_MS)
 /* How soon a slow request is noticed. */
@@ -47,8 +46,13 @@ struct collector {
 	int64_t started_ns;
 	int64_t drained_ns; /* all records from before this have been read */
 	int64_t wakeups;
-	int64_t dozed_ns; /* the latest flush, if a doze followed it; else 0 */
-	int unread_s;
+};
+
+/* When each thing is next due. */
+struct timers {
+	int64_t flush_ns;
+	int64_t tend_ns; /* INT64_MAX if not before PHP stirs */
+	int64_t end_ns;
 };
 
 static void collector_clear(struct collector *collector)
@@ -209,12 +213,13 @@ static void store_losses(struct collector *collector)
 static void store_pool(void *context, struct series *series, const struct pool_reading *reading)
 {
 	const struct collector *collector = context;
+	int skipped_s = doze_skipped_s(&collector->doze, clock_monotonic_ns());
 	struct pool_reading idle = *reading;
 
 	idle.idle += idle.busy;
 	idle.busy = 0;
 	idle.queued = MIN(idle.queued, 0);
-	for (int second = 0; second < collector->unread_s; second++)
+	for (int second = 0; second < skipped_s; second++)
 		batch_count_pool(writer_batch(collector->writer), clock_unix_us(), series, &idle);
 	batch_count_pool(writer_batch(collector->writer), clock_unix_us(), series, reading);
 }
@@ -231,12 +236,7 @@ static void each_second(struct collector *collector)
 	programs_allow_detail(collector->programs, collector->config->event_bytes_per_s);
 	if (collector->natives)
 		natives_tend(collector->natives);
-	if (collector->dozed_ns)
-		collector->unread_s =
-			(int)(MIN(clock_monotonic_ns() - collector->dozed_ns, DOZING_FLUSH_NS) / FLUSH_NS) -
-			1;
 	pools_read(collector->targets, collector->assembler, store_pool, collector);
-	collector->unread_s = 0;
 	if (hooks->take_target)
 		targets_each(collector->targets, hooks->take_target, hooks->context);
 	/* Having given up its privileges, the HTTP process cannot open another database. */
@@ -257,11 +257,11 @@ static int64_t flush(struct collector *collector)
 	/* What a flood's batches have freed lies between blocks that stay, and would stay resident too. */
 	if (is_flooded)
 		malloc_trim(0);
-	if (!collector->natives && !collector->config->hooks.take_batch &&
-	    assembler_is_idle(collector->assembler))
-		doze_try(&collector->doze, clock_monotonic_ns());
-	collector->dozed_ns = collector->doze.is_on ? clock_monotonic_ns() : 0;
-	return clock_monotonic_ns() + (collector->doze.is_on ? DOZING_FLUSH_NS : FLUSH_NS);
+
+	bool may_doze = !collector->natives && !collector->config->hooks.take_batch &&
+	                assembler_is_idle(collector->assembler);
+	doze_try(&collector->doze, may_doze, clock_monotonic_ns());
+	return clock_monotonic_ns() + (collector->doze.is_on ? DOZE_CHORES_NS : FLUSH_NS);
 }
 
 /* Returns when to do so again; INT64_MAX if not before PHP stirs. */
@@ -297,6 +297,37 @@ static bool serve_link(struct collector *collector)
 	return collector->link != NULL;
 }
 
+/* Does all that is due, and returns how long there is nothing to do. */
+static int64_t work(struct collector *collector, struct timers *timers, bool link_is_ready)
+{
+	targets_update(collector->targets);
+
+	bool drained = drain(collector);
+	int64_t now_ns = clock_monotonic_ns();
+	/* Any process on the host can wake us, but only PHP's own records are worth a look at it. */
+	if (doze_check(&collector->doze, now_ns)) {
+		timers->flush_ns = MIN(timers->flush_ns, now_ns + FLUSH_NS);
+		if (timers->tend_ns == INT64_MAX)
+			timers->tend_ns = 0;
+	}
+	if (drained && now_ns >= MIN(timers->tend_ns, timers->flush_ns))
+		timers->tend_ns = tend_traces(collector);
+	if (link_is_ready && !serve_link(collector))
+		timers->flush_ns = MIN(timers->flush_ns, now_ns + FLUSH_NS);
+	if (now_ns >= timers->flush_ns) {
+		timers->flush_ns = flush(collector);
+		/* A request may have started just before a doze. */
+		return 0;
+	}
+	if (!drained)
+		return 0;
+
+	int64_t timer_ns = MIN(timers->flush_ns, MIN(timers->tend_ns, timers->end_ns));
+	int64_t due_ns = MIN(targets_due_ns(collector->targets), timer_ns);
+	int64_t wait_ns = due_ns - clock_monotonic_ns();
+	return MAX(wait_ns, 0);
+}
+
 static void run(struct collector *collector)
 {
 	enum {
@@ -308,9 +339,10 @@ static void run(struct collector *collector)
 		SOURCE_COUNT
 	};
 	const struct collector_config *config = collector->config;
-	int64_t flush_ns = clock_monotonic_ns() + FLUSH_NS;
-	int64_t tend_ns = 0;
-	int64_t end_ns = config->duration_ns ? clock_monotonic_ns() + config->duration_ns : INT64_MAX;
+	struct timers timers = {
+		.flush_ns = clock_monotonic_ns() + FLUSH_NS,
+		.end_ns = config->duration_ns ? clock_monotonic_ns() + config->duration_ns : INT64_MAX,
+	};
 	struct pollfd sources[SOURCE_COUNT] = {
 		[SIGNALS] = {.fd = collector->signal_fd, .events = POLLIN},
 		[STOP] = {.fd = config->hooks.stop_fd ? *config->hooks.stop_fd : -1, .events = POLLIN},
@@ -320,28 +352,9 @@ static void run(struct collector *collector)
 
 	if (config->hooks.started)
 		config->hooks.started(config->hooks.context);
-	while (!sources[SIGNALS].revents && !sources[STOP].revents && clock_monotonic_ns() < end_ns) {
-		targets_update(collector->targets);
+	while (!sources[SIGNALS].revents && !sources[STOP].revents && clock_monotonic_ns() < timers.end_ns) {
+		int64_t wait_ns = work(collector, &timers, sources[LINK].revents != 0);
 
-		bool drained = drain(collector);
-		int64_t now_ns = clock_monotonic_ns();
-		if (doze_check(&collector->doze, now_ns))
-			flush_ns = MIN(flush_ns, now_ns + FLUSH_NS);
-		/* Any process on the host can wake us, but only PHP's own records are worth a look at it. */
-		if (collector->doze.active_ns == now_ns && tend_ns == INT64_MAX)
-			tend_ns = 0;
-		if (drained && now_ns >= MIN(tend_ns, flush_ns))
-			tend_ns = tend_traces(collector);
-		if (sources[LINK].revents && !serve_link(collector))
-			flush_ns = MIN(flush_ns, now_ns + FLUSH_NS);
-		if (now_ns >= flush_ns) {
-			flush_ns = flush(collector);
-			/* A request may have started just before a doze. */
-			drained = false;
-		}
-
-		int64_t due_ns = MIN(targets_due_ns(collector->targets), MIN(flush_ns, MIN(tend_ns, end_ns)));
-		int64_t wait_ns = drained ? MAX(due_ns - clock_monotonic_ns(), 0) : 0;
 		sources[LINK] = collector->link ? link_end_poll(collector->link) : (struct pollfd){.fd = -1};
 		ppoll(sources, SOURCE_COUNT, &(struct timespec){wait_ns / NS_PER_S, wait_ns % NS_PER_S},
 		      NULL);
