@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include <cmocka.h>
+#include <utlist.h>
 
 #include "collector/discover/image.h"
 #include "common/memory.h"
@@ -27,15 +28,25 @@ static void each_stack_that_is_summed_counts_once(void **state)
 	assert_int_equal(overflow_count(OVERFLOW_stacks), 6);
 }
 
+static struct image *add_image(struct attacher *attacher, uint64_t load_bias)
+{
+	struct image *image = memory_new(sizeof(*image));
+
+	*image = (struct image){.file_fd = -1, .process_count = 1, .load_bias = load_bias};
+	for (int site = 0; site < ENGINE_SITE_COUNT; site++)
+		image->build.sites[site] = site;
+	DL_APPEND(attacher->images, image);
+	return image;
+}
+
 static void pools_past_the_cap_are_counted(void **state)
 {
 	struct attacher attacher = {.closer = closer_new()};
-	struct image *image = memory_new(sizeof(*image));
+	struct image *image = add_image(&attacher, 0);
+	int64_t before = overflow_count(OVERFLOW_targets);
 	int listed = 0;
 
 	(void)state;
-	*image = (struct image){.file_fd = -1, .process_count = 1, .prev = image};
-	attacher.images = image;
 	for (int i = 0; i < 5000; i++) {
 		CLEANUP(freep) char *chars = memory_printf("pool-%d", i);
 		CLEANUP(text_unrefp) struct text *name = text_from(chars);
@@ -43,9 +54,53 @@ static void pools_past_the_cap_are_counted(void **state)
 		listed += image_pool(image, name) != NULL;
 	}
 	assert_int_equal(listed, 4096);
-	assert_int_equal(overflow_count(OVERFLOW_targets), 5000 - listed);
+	assert_int_equal(overflow_count(OVERFLOW_targets) - before, 5000 - listed);
 	image_leave(&attacher, image);
 	closer_free(attacher.closer);
+}
+
+/* The cap is the size of a map of the kernel's, so this needs the real one. */
+static struct programs *load_programs_or_skip(void)
+{
+	struct programs *programs;
+	int error = programs_load((struct native_sampling){0}, &programs);
+
+	if (error && !getenv("CI")) {
+		print_message("NOT TESTED: BPF programs cannot be loaded here\n");
+		skip();
+	}
+	assert_int_equal(error, 0);
+	return programs;
+}
+
+static void a_master_past_the_cap_is_degraded_until_another_ends(void **state)
+{
+	struct programs *programs = load_programs_or_skip();
+	struct attacher attacher = {.programs = programs, .closer = closer_new()};
+	int64_t before = overflow_count(OVERFLOW_targets);
+	struct image *last = NULL;
+
+	(void)state;
+	for (uint64_t master = 1; master <= 513; master++) {
+		last = add_image(&attacher, master << 20);
+		image_add_sites(&attacher, last);
+		assert_int_equal(last->has_sites, master <= 512);
+	}
+	assert_string_equal(image_trouble(last, 0),
+	                    "requests are not seen: there are too many PHP masters on this host");
+	/* It is tried again and again, but counts once. */
+	image_add_sites(&attacher, last);
+	assert_int_equal(overflow_count(OVERFLOW_targets) - before, 1);
+
+	image_leave(&attacher, attacher.images);
+	image_add_sites(&attacher, last);
+	assert_true(last->has_sites);
+	assert_null(image_trouble(last, 0));
+
+	while (attacher.images)
+		image_leave(&attacher, attacher.images);
+	closer_free(attacher.closer);
+	programs_free(programs);
 }
 
 static void ignore_batch(void *context, const struct batch *batch)
@@ -101,6 +156,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_stack_that_is_summed_counts_once),
 		cmocka_unit_test(pools_past_the_cap_are_counted),
+		cmocka_unit_test(a_master_past_the_cap_is_degraded_until_another_ends),
 		cmocka_unit_test(new_statements_are_unknown_once_texts_fill_their_memory),
 	};
 
