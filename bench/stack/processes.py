@@ -1,9 +1,13 @@
-"""What /proc says about processes."""
+"""What /proc says about processes, and holding one still."""
 
 import contextlib
 import os
+import signal
 import time
 from pathlib import Path
+from typing import Iterator
+
+from .service import wait_until
 
 
 def _status(pid: int) -> dict[str, str]:
@@ -35,6 +39,17 @@ def family(pid: int) -> list[int]:
 def thread_states(pid: int) -> list[str]:
     """The letters that ps shows."""
     return [_status(int(path.name)).get("State", "X")[0] for path in Path(f"/proc/{pid}/task").iterdir()]
+
+
+@contextlib.contextmanager
+def stopped(pid: int) -> Iterator[None]:
+    """None of the process's threads runs inside the block."""
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        wait_until(lambda: set(thread_states(pid)) == {"T"}, f"process {pid} to stop")
+        yield
+    finally:
+        os.kill(pid, signal.SIGCONT)
 
 
 def _scheduler_s(pid: int, column: int) -> float:

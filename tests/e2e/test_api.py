@@ -1,9 +1,7 @@
 """The HTTP API: its answers against docs/openapi.yaml, its parameters, and who may use it."""
 
 import contextlib
-import os
 import re
-import signal
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -16,7 +14,7 @@ import pytest
 import yaml
 
 from bench.stack import REPOSITORY, Collector, fetch, wait_until
-from bench.stack.processes import is_running
+from bench.stack.processes import is_running, stopped
 from bench.stack.viewer import Viewer
 from viewer import MARKUP, TOKEN, watch_markup
 
@@ -401,16 +399,13 @@ def test_the_server_has_no_privileges(shop):
 
 
 def test_a_stalled_collector_is_reported_and_the_store_still_served(shop):
-    os.kill(shop.collector.pid, signal.SIGSTOP)
-    try:
+    with stopped(shop.collector.pid):
         collector = ask(shop.api, "status")["collector"]
         assert (collector["state"], collector["memory_bytes"]) == ("stalled", None)
         ask(shop.api, "targets", 503)
         ask(shop.api, "live", 503)
         probe(shop.api, "/readyz", 503)
         assert rows(shop.api, "endpoints")
-    finally:
-        os.kill(shop.collector.pid, signal.SIGCONT)
 
     assert [target["service"] for target in rows(shop.api, "targets")] == ["shop"]
 

@@ -12,6 +12,7 @@ import pytest
 
 from bench.stack import REPOSITORY, fetch, wait_until
 from bench.stack.fpm import PHP_CLI
+from bench.stack.processes import stopped
 from bench.stack.viewer import Viewer
 from prometheus import ALERTS, Prometheus, Scrape
 from viewer import TOKEN
@@ -155,11 +156,8 @@ def test_without_a_collector_nothing_is_shown_as_zero(stack, watch):
     watched.site.get("/")
     scrape_at(watched.api.port, 1)
     alone = Scrape(stack.start(Viewer, watched.collector.database).api.port)
-    os.kill(watched.collector.pid, signal.SIGSTOP)
-    try:
+    with stopped(watched.collector.pid):
         stalled = Scrape(watched.api.port)
-    finally:
-        os.kill(watched.collector.pid, signal.SIGCONT)
 
     for scrape in (alone, stalled):
         assert scrape.value("phpapm_collector_up") == 0

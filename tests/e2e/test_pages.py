@@ -1,13 +1,12 @@
 """The pages, in Chromium. The steps of each walk are in tests/browser/walks."""
 
-import os
-import signal
 import subprocess
 
 import pytest
 
 from bench.stack import Collector, wait_until
 from bench.stack.fpm import PHP_CLI
+from bench.stack.processes import stopped
 from bench.stack.viewer import Viewer
 from conftest import SITE
 from viewer import BROWSER_TESTS, MARKUP, TOKEN, serve_files, watch_markup
@@ -93,11 +92,8 @@ def test_a_profile_of_50000_nodes_and_then_a_loss(walk, stack):
 
     walk("hugeProfile", collector.api)
 
-    os.kill(collector.pid, signal.SIGSTOP)
-    try:
+    with stopped(collector.pid):
         site.get("/?stacks=10000")
-    finally:
-        os.kill(collector.pid, signal.SIGCONT)
     wait_until(lambda: collector.api.get("status")["range_losses"].get("ring_full"), "the loss to be stored")
 
     walk("loss", collector.api)

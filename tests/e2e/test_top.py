@@ -7,7 +7,6 @@ import os
 import random
 import re
 import shutil
-import signal
 import subprocess
 import threading
 import unicodedata
@@ -18,6 +17,7 @@ import pytest
 
 from awkward import ESCAPE, WIDE, start_awkward_site
 from bench.stack import PHPAPM, Collector, free_port, start_shop
+from bench.stack.processes import stopped
 from bench.stack.service import ENVIRONMENT, TIMEOUT_S
 from bench.stack.shop import visit
 from bench.stack.viewer import Viewer
@@ -261,14 +261,11 @@ def test_it_outlives_the_collector_and_never_freezes(serve, stack, top):
     terminal.expect("GET /before", "GET /after", without=["STALE"])
 
     server = collector.api.get("status")["server"]["pid"]
-    os.kill(server, signal.SIGSTOP)
-    try:
+    with stopped(server):
         terminal.press("3")
         terminal.expect("Loading")
         terminal.press("q")
         terminal.expect("exit status 0")
-    finally:
-        os.kill(server, signal.SIGCONT)
 
 
 class Unrepaired(http.server.BaseHTTPRequestHandler):

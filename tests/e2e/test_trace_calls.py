@@ -1,5 +1,6 @@
 """Traces of every call, by watchpoint."""
 
+import contextlib
 import json
 import os
 import re
@@ -14,6 +15,7 @@ from conftest import SITE, Watched
 from tracing import NO_OPTIMIZER, ask, calls_by_path, functions, outcome, trace_of
 
 from bench.stack import Collector, start_shop, start_wordpress, wait_until
+from bench.stack.processes import stopped
 
 JITS = {
     "off": {},
@@ -133,8 +135,9 @@ def test_the_cost_of_traps_is_taken_out_of_the_times(watch):
     assert found["usleep"]["self_us"] >= 29_900
 
 
+@contextlib.contextmanager
 def trace_while_stopped(watch, stack, calls, budget_ms):
-    """Stops the collector once a trace has begun, and leaves it so after the request's answer."""
+    """Stops the collector once a trace has begun. The block runs after the request's answer."""
     watched = watch(ini=NO_OPTIMIZER, pool={"pm.max_children": 1})
     gate = stack.folder("gate") / "open"
     trace_id = ask(watched.api, mode="calls", budget_ms=budget_ms)
@@ -142,17 +145,16 @@ def trace_while_stopped(watch, stack, calls, budget_ms):
     with ThreadPoolExecutor() as client:
         traced = client.submit(watched.site.get, f"/traces/phases.php?gate={gate}&calls={calls}")
         wait_until(lambda: watched.api.get("tracing")["running"], "the watchpoint")
-        watched.collector.process.send_signal(signal.SIGSTOP)
-        gate.touch()
-        assert traced.result().status == 200
-    return watched, trace_id, int(traced.result().text)
+        with stopped(watched.collector.pid):
+            gate.touch()
+            assert traced.result().status == 200
+            yield watched, trace_id, int(traced.result().text)
 
 
 def test_the_kernel_holds_the_budget_while_the_collector_is_stopped(watch, stack):
-    watched, trace_id, _ = trace_while_stopped(watch, stack, calls=100, budget_ms=500)
-    # Two million hits, if nothing ended them.
-    assert watched.site.get("/traces/phases.php?calls=1000000").status == 200
-    watched.collector.process.send_signal(signal.SIGCONT)
+    with trace_while_stopped(watch, stack, calls=100, budget_ms=500) as (watched, trace_id, _):
+        # Two million hits, if nothing ended them.
+        assert watched.site.get("/traces/phases.php?calls=1000000").status == 200
 
     trace = outcome(watched.api, trace_id)
     assert functions(trace)["tiny"]["calls"] == 100
@@ -162,9 +164,8 @@ def test_the_kernel_holds_the_budget_while_the_collector_is_stopped(watch, stack
 
 def test_a_trace_whose_last_calls_were_lost_is_not_complete(watch, stack):
     # More than the ring holds, and nothing but the request's end gets through after them.
-    watched, trace_id, worker = trace_while_stopped(watch, stack, calls=40_000, budget_ms=10_000)
-    wait_until(lambda: is_asleep(worker), "the request's end")
-    watched.collector.process.send_signal(signal.SIGCONT)
+    with trace_while_stopped(watch, stack, calls=40_000, budget_ms=10_000) as (watched, trace_id, worker):
+        wait_until(lambda: is_asleep(worker), "the request's end")
 
     trace = outcome(watched.api, trace_id)
     assert functions(trace)["tiny"]["calls"] < 40_000

@@ -2,15 +2,14 @@
 
 import contextlib
 import fcntl
-import os
 import shutil
-import signal
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import pytest
 
 from bench.stack import Memcached, PostgreSQL, Redis, Upstream
+from bench.stack.processes import stopped
 from conftest import SITE
 from leaks import assert_kept_nowhere
 from sources import line_of
@@ -107,13 +106,9 @@ def watched(module_watch, servers):
 
 @contextlib.contextmanager
 def holding(servers):
-    with (servers.sessions / "sess_locked").open() as session:
+    with (servers.sessions / "sess_locked").open() as session, stopped(servers.memcached.pid):
         fcntl.flock(session, fcntl.LOCK_EX)
-        os.kill(servers.memcached.pid, signal.SIGSTOP)
-        try:
-            yield
-        finally:
-            os.kill(servers.memcached.pid, signal.SIGCONT)
+        yield
 
 
 def send_held(watched, servers):

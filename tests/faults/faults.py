@@ -5,14 +5,12 @@ import ctypes
 import http.client
 import os
 import shutil
-import signal
 import sqlite3
 import subprocess
 import tempfile
 from pathlib import Path
 
 from bench.stack import PHPAPM, wait_until
-from bench.stack.processes import thread_states
 from bench.stack.service import run
 
 CLONE_NEWNS = 0x20000
@@ -28,16 +26,6 @@ def private_tmpfs(folder):
         yield
     finally:
         run(["umount", "--lazy", folder])
-
-
-@contextlib.contextmanager
-def stopped(collector):
-    os.kill(collector.pid, signal.SIGSTOP)
-    try:
-        wait_until(lambda: set(thread_states(collector.pid)) == {"T"}, "the collector to stop")
-        yield
-    finally:
-        os.kill(collector.pid, signal.SIGCONT)
 
 
 def answer_of(api, route):

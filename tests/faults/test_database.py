@@ -3,9 +3,10 @@
 import contextlib
 import sqlite3
 
-from faults import answer_of, integrity_of, is_storing, stopped, wait_for_store
+from faults import answer_of, integrity_of, is_storing, wait_for_store
 
 from bench.stack import wait_until
+from bench.stack.processes import stopped
 from tests.e2e.test_startup import folder, refused  # noqa: F401
 
 RUBBISH = b"rubbish!"
@@ -74,7 +75,7 @@ def test_damage_found_while_running(watch):
     watched.site.get("/before")
     watched.api.wait_for_requests(1)
 
-    with stopped(collector):
+    with stopped(collector.pid):
         damage(collector.database)
 
     def is_noticed():

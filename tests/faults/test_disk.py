@@ -3,9 +3,10 @@
 import contextlib
 import sqlite3
 
-from faults import files_of, integrity_of, is_storing, stopped, top_once, wait_for_store
+from faults import files_of, integrity_of, is_storing, top_once, wait_for_store
 
 from bench.stack import Collector, fetch, wait_until
+from bench.stack.processes import stopped
 
 
 def is_full(store):
@@ -18,7 +19,7 @@ def metrics_of(collector):
 
 def fill_up(disk, collector):
     """With an empty WAL. Otherwise the collector would go on in the room that the WAL has."""
-    with stopped(collector), contextlib.closing(sqlite3.connect(disk.database, timeout=0)) as connection:
+    with stopped(collector.pid), contextlib.closing(sqlite3.connect(disk.database, timeout=0)) as connection:
         with contextlib.suppress(sqlite3.OperationalError):
             busy, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
             if not busy:

@@ -4,10 +4,10 @@ import os
 import time
 
 import pytest
-from faults import stopped
 
 from bench.stack import Collector
 from bench.stack.fpm import PHP_CLI
+from bench.stack.processes import stopped
 from bench.stack.service import run
 from tests.e2e.conftest import Watched
 
@@ -33,7 +33,7 @@ def test_samples_that_a_stalled_collector_began_late_are_a_loss(watch):
     watched = watch()
     watched.collector.wait_for_a_doze()
 
-    with stopped(watched.collector):
+    with stopped(watched.collector.pid):
         sent = watched.send("/stacks/first.php?ms=300")
         time.sleep(1)
 

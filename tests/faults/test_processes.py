@@ -4,10 +4,11 @@ import os
 import signal
 import time
 
-from faults import answer_of, stopped
+from faults import answer_of
 
 from bench.stack import wait_until
 from bench.stack.fastcgi import flood
+from bench.stack.processes import stopped
 
 STOP_S = 10
 # Their starts alone are 32 MB, which no ring holds.
@@ -41,7 +42,7 @@ def test_what_a_stopped_collector_misses_is_counted(watch):
     api = watched.api
     sent = 0
 
-    with stopped(watched.collector):
+    with stopped(watched.collector.pid):
         end = time.monotonic() + STOP_S
         while sent < LONG_REQUESTS or time.monotonic() < end:
             flood(watched.site, [LONG_URI] * 1000)
