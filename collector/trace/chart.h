@@ -21,7 +21,6 @@ void chart_take_runqueue(struct chart *chart, int64_t from_ns, int64_t until_ns)
 void chart_take_hit(struct chart *chart, const struct hit_record *hit, const struct frame *function);
 /* Records were dropped, and hits may have been among them. */
 void chart_take_loss(struct chart *chart);
-bool chart_is_exact(const struct chart *chart);
 /* Whether there were hits, and are to be no more. */
 bool chart_is_past_hits(const struct chart *chart);
 

@@ -39,11 +39,6 @@ void hits_clear(struct chart *chart)
 		forget_fiber(chart, chart->fibers);
 }
 
-bool chart_is_exact(const struct chart *chart)
-{
-	return chart->exactness == EXACT_NOW;
-}
-
 bool chart_is_past_hits(const struct chart *chart)
 {
 	return chart->exactness == EXACT_NO_MORE;
