@@ -1,6 +1,7 @@
 # `make lint` runs every check below; each is also a target of its own.
 
-LINT_CHECKS := lint-format lint-shell lint-python lint-php lint-js lint-warnings lint-tidy
+LINT_CHECKS := lint-format lint-layers lint-links lint-shell lint-python lint-php lint-js lint-warnings \
+	lint-tidy
 LINT_JOBS = -j$(shell nproc) --output-sync=target
 
 # The project's files whose names end in $(1).
@@ -15,6 +16,13 @@ lint:
 
 lint-format:
 	@clang-format --dry-run --Werror $(call project_files,.c) $(call project_files,.h)
+
+lint-layers:
+	@$(PYTHON) scripts/check_layers.py \
+		$(filter-out bench/% tests/%,$(call project_files,.c) $(call project_files,.h))
+
+lint-links:
+	@$(PYTHON) scripts/check_links.py $(call project_files,.md)
 
 lint-shell:
 	shellcheck .ci/run $(call project_files,.sh)
