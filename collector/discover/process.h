@@ -69,3 +69,8 @@ void process_stop_adoption(struct attacher *attacher, struct process *process);
 bool process_is_in_request(const struct process *process);
 /* Whether mysqlnd is linked into its executable, and has no probes in this process. */
 bool process_lacks_query_traps(const struct process *process);
+
+static inline bool process_has_opted_out(const struct process *process)
+{
+	return process->container && process->container->opted_out;
+}

@@ -19,4 +19,24 @@ struct targets {
 	bool needs_scan;
 };
 
+static inline struct process *table_find(const struct targets *targets, pid_t pid)
+{
+	struct process *process;
+
+	HASH_FIND_INT(targets->processes, &pid, process);
+	return process;
+}
+
+static inline struct process *table_find_living(const struct targets *targets, pid_t pid)
+{
+	struct process *process = table_find(targets, pid);
+
+	return process && !process->gone_ns ? process : NULL;
+}
+
+/* Replaces what had this pid before. */
+struct process *table_add(struct targets *targets, pid_t pid, pid_t parent, int64_t since_ns);
+void table_note_exit(struct targets *targets, struct process *process, int64_t at_ns);
+void table_examine_due(struct targets *targets);
+
 struct thread_facts process_facts(const struct process *process);

@@ -3,6 +3,7 @@
 
 #include "collector/attach/breakpoints.h"
 #include "collector/discover/process_table.h"
+#include "collector/discover/threads.h"
 #include "common/clock.h"
 #include "common/log.h"
 #include "common/memory.h"
@@ -14,29 +15,6 @@
 #define STARTING_NS (10 * NS_PER_S)
 /* A PHP that takes longer to start is left out of an inspection. */
 #define INSPECT_NS_MAX (2 * NS_PER_S)
-
-struct thread {
-	uint32_t id;
-	pid_t pid;
-	bool opted_out; /* kept while it lives: it may opt in again, and is introduced only once */
-	pid_t own_id;   /* in our namespace */
-	UT_hash_handle hh;
-};
-
-static struct process *find_process(const struct targets *targets, pid_t pid)
-{
-	struct process *process;
-
-	HASH_FIND_INT(targets->processes, &pid, process);
-	return process;
-}
-
-static struct process *find_living(const struct targets *targets, pid_t pid)
-{
-	struct process *process = find_process(targets, pid);
-
-	return process && !process->gone_ns ? process : NULL;
-}
 
 static void leave_natives(struct targets *targets, struct process *process)
 {
@@ -77,10 +55,9 @@ static void look_at(struct targets *targets, struct process *process, int64_t du
 		targets->due_ns = due_ns;
 }
 
-/* Replaces what had this pid before. */
-static struct process *add_process(struct targets *targets, pid_t pid, pid_t parent, int64_t since_ns)
+struct process *table_add(struct targets *targets, pid_t pid, pid_t parent, int64_t since_ns)
 {
-	struct process *process = find_process(targets, pid);
+	struct process *process = table_find(targets, pid);
 
 	if (process)
 		remove_process(targets, process);
@@ -93,9 +70,9 @@ static struct process *add_process(struct targets *targets, pid_t pid, pid_t par
 	return process;
 }
 
-static void on_exit_of(struct targets *targets, struct process *process, int64_t at_ns)
+void table_note_exit(struct targets *targets, struct process *process, int64_t at_ns)
 {
-	const struct process *parent = find_process(targets, process->parent);
+	const struct process *parent = table_find(targets, process->parent);
 	const struct image *image = process->image;
 
 	/* A master's child that came and went before it was known to be trapped. */
@@ -114,17 +91,7 @@ static void on_exit_of(struct targets *targets, struct process *process, int64_t
 static void on_introduction(struct targets *targets, struct process *process,
                             const struct process_event *event)
 {
-	uint32_t id = event->thread;
-	struct thread *thread;
-
-	HASH_FIND(hh, targets->threads, &id, sizeof(id), thread);
-	if (!thread) {
-		thread = memory_new(sizeof(*thread));
-		thread->id = id;
-		HASH_ADD(hh, targets->threads, id, sizeof(id), thread);
-	}
-	thread->pid = process->pid;
-	thread->own_id = event->own_thread;
+	threads_add(targets, event);
 	process->introduced = true;
 	process_stop_adoption(&targets->attacher, process);
 }
@@ -132,8 +99,8 @@ static void on_introduction(struct targets *targets, struct process *process,
 static void on_event(void *context, const struct process_event *event)
 {
 	struct targets *targets = context;
-	struct process *process = find_living(targets, event->pid);
-	struct process *parent = find_living(targets, event->parent);
+	struct process *process = table_find_living(targets, event->pid);
+	struct process *parent = table_find_living(targets, event->parent);
 
 	if (event->type == PROCESS_EVENTS_LOST) {
 		targets->needs_scan = true;
@@ -144,11 +111,11 @@ static void on_event(void *context, const struct process_event *event)
 		return;
 
 	if (event->type == PROCESS_FORKED && parent && parent != process)
-		process_inherit(add_process(targets, event->pid, event->parent, event->at_ns), parent);
+		process_inherit(table_add(targets, event->pid, event->parent, event->at_ns), parent);
 	else if (event->type == PROCESS_EXECUTED && (process || !targets->config->pid_count))
-		add_process(targets, event->pid, process ? process->parent : 0, event->at_ns);
+		table_add(targets, event->pid, process ? process->parent : 0, event->at_ns);
 	else if (event->type == PROCESS_EXITED && process)
-		on_exit_of(targets, process, event->at_ns);
+		table_note_exit(targets, process, event->at_ns);
 	else if (event->type == PROCESS_INTRODUCED && process)
 		on_introduction(targets, process, event);
 }
@@ -178,7 +145,7 @@ static int64_t next_look_ns(const struct process *process, int64_t now_ns)
 /* Apache may have no worker for a while, and its next must find the probes in place. */
 static void lend_image_to_master(struct targets *targets, const struct process *worker)
 {
-	struct process *master = find_living(targets, worker->parent);
+	struct process *master = table_find_living(targets, worker->parent);
 
 	if (!master || !worker->image)
 		return;
@@ -197,30 +164,15 @@ static enum verdict judge(struct targets *targets, struct process *process)
 	return containers_judge(targets->containers, process->container);
 }
 
-static bool has_opted_out(const struct process *process)
-{
-	return process->container && process->container->opted_out;
-}
-
-static bool may_opt_in(const struct thread *thread)
-{
-	struct process_stat stat;
-
-	return thread->opted_out && process_stat_read(thread->pid, &stat) == 0;
-}
-
 /* The scan finds the pods that have opted back in. */
 static void follow_choices(struct targets *targets)
 {
 	struct process *process;
 	struct process *next;
 
-	for (struct thread *thread = targets->threads; thread; thread = thread->hh.next) {
-		process = find_living(targets, thread->pid);
-		thread->opted_out |= process && has_opted_out(process);
-	}
+	threads_note_opt_outs(targets);
 	HASH_ITER(hh, targets->processes, process, next) {
-		if (has_opted_out(process))
+		if (process_has_opted_out(process))
 			remove_process(targets, process);
 	}
 	targets->needs_scan = true;
@@ -252,7 +204,7 @@ static void examine(struct targets *targets, struct process *process)
 		arm_afresh(targets, process->image);
 }
 
-static void examine_due(struct targets *targets)
+void table_examine_due(struct targets *targets)
 {
 	int64_t now_ns = clock_monotonic_ns();
 	struct process *process;
@@ -269,96 +221,12 @@ static void examine_due(struct targets *targets)
 	}
 }
 
-struct scan {
-	struct running {
-		pid_t pid;
-		int64_t seen_ns;
-		struct process_stat stat;
-	} * list;
-	size_t count;
-};
-
-static void note_running(void *context, int pid)
-{
-	struct scan *scan = context;
-	struct running running = {.pid = pid, .seen_ns = clock_monotonic_ns()};
-
-	if (process_stat_read(pid, &running.stat) == 0 && !running.stat.zombie)
-		*ARRAY_APPEND(scan->list, scan->count) = running;
-}
-
-static int parents_first(const void *left_item, const void *right_item)
-{
-	const struct running *left = left_item;
-	const struct running *right = right_item;
-
-	if (left->stat.start_ticks != right->stat.start_ticks)
-		return left->stat.start_ticks < right->stat.start_ticks ? -1 : 1;
-	return left->pid - right->pid;
-}
-
-static bool is_in_scope(const struct targets *targets, const struct running *running)
-{
-	const struct targets_config *config = targets->config;
-
-	/* Later on, a pid from the command line may have passed to another process. */
-	for (size_t i = 0; !targets->scanned && i < config->pid_count; i++) {
-		if (config->pids[i] == running->pid)
-			return true;
-	}
-	return !config->pid_count || find_living(targets, running->stat.parent);
-}
-
-/* After lost events, what we hold of a process may be out of date. */
-static void recheck_known(struct targets *targets)
-{
-	struct process *process;
-	struct process *next;
-
-	HASH_ITER(hh, targets->processes, process, next) {
-		struct process_stat stat;
-
-		if (process->gone_ns)
-			continue;
-		if (process_stat_read(process->pid, &stat) < 0 || stat.zombie)
-			on_exit_of(targets, process, clock_monotonic_ns());
-		else if (process->identified &&
-		         (!process->image || process->image->stack_start != stat.stack_start))
-			add_process(targets, process->pid, stat.parent, clock_monotonic_ns());
-	}
-}
-
-void targets_scan(struct targets *targets)
-{
-	struct scan scan = {0};
-
-	targets->needs_scan = false;
-	recheck_known(targets);
-	each_numbered_entry("/proc", note_running, &scan);
-	if (scan.count)
-		qsort(scan.list, scan.count, sizeof(*scan.list), parents_first);
-	for (size_t i = 0; i < scan.count; i++) {
-		const struct running *running = &scan.list[i];
-
-		if (find_living(targets, running->pid) || !is_in_scope(targets, running))
-			continue;
-
-		struct process *process =
-			add_process(targets, running->pid, running->stat.parent, running->seen_ns);
-		process->predates_us = !targets->scanned;
-		process->in_doubt = targets->scanned;
-	}
-	free(scan.list);
-	targets->scanned = true;
-	examine_due(targets);
-}
-
 void targets_update(struct targets *targets)
 {
 	cpus_read_events(targets->cpus, on_event, targets);
 	if (targets->needs_scan)
 		targets_scan(targets);
-	examine_due(targets);
+	table_examine_due(targets);
 }
 
 int64_t targets_due_ns(const struct targets *targets)
@@ -378,34 +246,19 @@ void targets_rest_queries(struct targets *targets, bool resting)
 	}
 }
 
-/* A native process can go through any number of threads. */
-static bool has_ended(const struct thread *thread)
-{
-	return thread->own_id != thread->pid && access(proc_path_of(thread->own_id, "stat").text, F_OK) < 0;
-}
-
 void targets_tidy(struct targets *targets, int64_t before_ns)
 {
 	struct process *process;
-	struct process *next_process;
-	struct thread *thread;
-	struct thread *next_thread;
-	bool has_many_threads = HASH_COUNT(targets->threads) > 2 * THREADS_MAX;
+	struct process *next;
 
-	HASH_ITER(hh, targets->processes, process, next_process) {
+	HASH_ITER(hh, targets->processes, process, next) {
 		if (process->gone_ns && process->gone_ns < before_ns)
 			remove_process(targets, process);
 		else if (process->adoptee && !image_is_script(process->image) &&
 		         !process_is_in_request(process))
 			process_stop_adoption(&targets->attacher, process);
 	}
-	HASH_ITER(hh, targets->threads, thread, next_thread) {
-		if ((!find_process(targets, thread->pid) && !may_opt_in(thread)) ||
-		    (has_many_threads && has_ended(thread))) {
-			HASH_DEL(targets->threads, thread);
-			free(thread);
-		}
-	}
+	threads_tidy(targets);
 	libraries_tidy(targets->attacher.libraries);
 	if (containers_refresh(targets->containers))
 		follow_choices(targets);
@@ -424,16 +277,15 @@ struct thread_facts process_facts(const struct process *process)
 
 struct thread_facts targets_thread(struct targets *targets, uint32_t id)
 {
-	struct thread *thread;
+	pid_t pid = threads_pid(targets, id);
 
-	HASH_FIND(hh, targets->threads, &id, sizeof(id), thread);
 	/* Its introduction was sent before its first record, but by another way. */
-	if (!thread) {
+	if (!pid) {
 		cpus_read_events(targets->cpus, on_event, targets);
-		HASH_FIND(hh, targets->threads, &id, sizeof(id), thread);
+		pid = threads_pid(targets, id);
 	}
 
-	const struct process *process = thread ? find_process(targets, thread->pid) : NULL;
+	const struct process *process = pid ? table_find(targets, pid) : NULL;
 	return process ? process_facts(process) : (struct thread_facts){.has_jit = true};
 }
 
@@ -525,7 +377,7 @@ int targets_inspect(const struct targets_config *config, bool has_breakpoints,
 	targets_scan(targets);
 	while (is_any_starting(targets) && clock_monotonic_ns() < until_ns) {
 		nanosleep(&(struct timespec){.tv_nsec = LOOK_STARTING_NS_MAX}, NULL);
-		examine_due(targets);
+		table_examine_due(targets);
 	}
 	targets_each(targets, take, context);
 	targets_free(targets);
