@@ -271,8 +271,7 @@ struct progress_record {
 
 #define SYSCALL_UNKNOWN (-1)
 
-/* Text: a URL, if the innermost function works on one. With neither that nor a socket, it ends at `family`.
- */
+/* Text: a URL, if the innermost function works on one. Without that or a socket, it ends at `family`. */
 struct off_cpu_record {
 	struct record header;
 	__u64 stack;

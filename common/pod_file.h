@@ -11,7 +11,6 @@
 
 /* A node holds a few hundred pods. A larger file is not read, and the values before it hold. */
 #define POD_FILE_BYTES_MAX (4 << 20)
-/* Anyone who may edit a pod sets its routes, and each request is matched against them. Others are left out.
- */
+/* Anyone who may edit a pod sets its routes, and each request is matched against them. More are ignored. */
 #define POD_ROUTES_MAX 64
 #define POD_ROUTE_BYTES_MAX 200

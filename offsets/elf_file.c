@@ -87,8 +87,7 @@ int elf_file_open(int fd, struct elf_file **ret)
 {
 	Elf64_Ehdr header;
 
-	/* libelf allocates by the header's counts, and 0 sections means "look elsewhere for a larger count".
-	 */
+	/* libelf allocates by the header's counts, and 0 sections means "a larger count is elsewhere". */
 	if (pread(fd, &header, sizeof(header), 0) != sizeof(header) ||
 	    memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64 ||
 	    header.e_ident[EI_DATA] != ELFDATA2LSB || header.e_shnum == 0 || header.e_shnum > SECTIONS_MAX ||

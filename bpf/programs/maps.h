@@ -25,8 +25,7 @@ struct call {
 	__u16 has_told_peer;
 };
 
-/* A socket on which a MySQL call is answered. With more at once, the earliest call lasts until its last wait.
- */
+/* A socket that answers a MySQL call. With more at once, the earliest call lasts until its last wait. */
 #define ANSWERERS_MAX 4
 
 struct answerer {

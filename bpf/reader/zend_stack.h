@@ -51,8 +51,7 @@ READER_INLINE __u64 string_id(__u32 slot, __u64 string)
 		return STRING_ABSENT;
 	if (!read_string_header(&header, string))
 		return STRING_UNREAD;
-	/* PHP's own hash is weak ("Ab" and "BA" share one), so it counts only together with a fixed address.
-	 */
+	/* PHP's own hash is weak ("Ab" and "BA" share one), so it counts only with a fixed address. */
 	if ((header.flags & PHP_STRING_LASTING) == PHP_STRING_LASTING && header.hash)
 		return mix(mix(string, header.hash), header.length);
 	return hash_content(slot, string + sizeof(header), header.length);

@@ -1,5 +1,4 @@
-/* Which container and pod a process's cgroups name, in the spellings of containerd, CRI-O, Docker and Podman.
- */
+/* Which container and pod a process's cgroups name, as containerd, CRI-O, Docker and Podman spell them. */
 #pragma once
 
 #include <stdbool.h>

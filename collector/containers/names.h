@@ -6,8 +6,7 @@
 /* From LOGS/pods/NAMESPACE_POD_UID, which the kubelet makes before the pod's first container. */
 bool names_find_pod(const char *logs, const char *uid, struct text **ret_namespace, struct text **ret_pod);
 
-/* From LOGS/containers/POD_NAMESPACE_CONTAINER-ID.log, which it makes just after the start. NULL till then.
- */
+/* From LOGS/containers/POD_NAMESPACE_CONTAINER-ID.log, made just after the start. NULL till then. */
 struct text *names_find_container(const char *logs, const char *id);
 
 /* From Docker's own folder. Changes nothing if it does not know the container. */

@@ -4,6 +4,5 @@
 #include "bpf/records.h"
 #include "collector/discover/procfs.h"
 
-/* Whether this mapping of the process is that memory. If not, stacks are walked in full, and no less right.
- */
+/* Whether the process's mapping is that memory. If not, stacks are walked in full, and no less right. */
 bool opcache_find(pid_t pid, const struct mapping *mapping, struct opcache *ret);

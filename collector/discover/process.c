@@ -30,8 +30,7 @@ void process_inherit(struct process *child, struct process *parent)
 	if (!child->image->uses_breakpoints || !parent->trapped || child->since_ns < parent->arming_ns)
 		return;
 
-	/* A fork copies the breakpoints early and is reported late, so the next one may have begun too soon.
-	 */
+	/* A fork copies the breakpoints early and is reported late, so the next may have begun too soon. */
 	child->trapped = true;
 	child->in_doubt = parent->in_doubt || parent->armed_ns;
 	if (child->since_ns > parent->armed_ns)

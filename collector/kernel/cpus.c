@@ -246,8 +246,7 @@ void cpus_read_events(struct cpus *cpus, void (*take)(void *context, const struc
                       void *context)
 {
 	for (int round = 0; round < READ_ROUNDS_MAX; round++) {
-		/* A later event may have overtaken its cause on a CPU that was read earlier, so it must wait.
-		 */
+		/* A later event may have overtaken its cause on a CPU read earlier, so it must wait. */
 		int64_t until_ns = clock_monotonic_ns();
 		size_t taken = 0;
 

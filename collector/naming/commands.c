@@ -7,8 +7,7 @@
 #define LETTERS "abcdefghijklmnopqrstuvwxyz"
 #define SUBCOMMAND_BYTES_MAX 48
 
-/* Programs whose first word is always a subcommand. Of another, `mail:send` could as well be `user:password`.
- */
+/* Programs whose first word is always a subcommand. Of another, `mail:send` could be `user:password`. */
 static const char *const consoles[] = {
 	"artisan", "cake", "cake.php", "composer", "composer.phar", "console",     "craft", "drush", "hyperf",
 	"magento", "occ",  "please",   "spark",    "typo3",         "wp-cli.phar", "wp",    "yii",

@@ -1,5 +1,4 @@
-/* Applications can make up statements without end, as by naming temporary tables. This admits only so many.
- */
+/* Applications can make up endless statements, as by naming temporary tables. This admits only so many. */
 #pragma once
 
 #include <stdbool.h>

@@ -31,8 +31,7 @@ static void add_region(void *context, const struct mapping *mapping)
 	if (!mapping->executable || space->count == REGIONS_MAX)
 		return;
 
-	/* What is shared is a JIT's buffer. A file that cannot be told is unknown code, not generated code.
-	 */
+	/* What is shared is a JIT's buffer. A file that cannot be told is unknown code, not generated. */
 	if (mapping->inode && !mapping->shared &&
 	    file_identity_of(mapping_file_path(space->pid, mapping).text, &file) < 0)
 		return;

@@ -42,8 +42,7 @@ void natives_tend(struct natives *natives);
 struct text *natives_service(struct natives *natives, pid_t pid, int64_t at_ns);
 /* The kernel programs have shown that they know it. */
 void natives_note_sample(struct natives *natives, pid_t pid);
-/* The function whose probe is at that address, or NULL. Counts the call, and sheds a probe that is too busy.
- */
+/* The function whose probe is at that address, or NULL. Counts the call, and sheds the probe if too busy. */
 const char *natives_count_call(struct natives *natives, pid_t pid, uint64_t address, int64_t at_ns);
 /* Those that timed no call count towards shedding as well. */
 void natives_count_idle_traps(struct natives *natives, pid_t pid, uint64_t address, int64_t at_ns);

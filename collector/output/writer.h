@@ -1,5 +1,4 @@
-/* Gathers a batch, and has a thread of its own write it, so that a slow disk never stalls the ring's reader.
- */
+/* Gathers a batch, and has its own thread write it, so a slow disk never stalls the ring's reader. */
 #pragma once
 
 #include "collector/output/custodian.h"
@@ -19,8 +18,7 @@ struct batch *writer_batch(struct writer *writer);
 /* False while the store is so far behind that only rollups should be added. */
 bool writer_takes_detail(const struct writer *writer);
 
-/* Starts a new batch. The old one is handed over, or joins the backlog if the one before is not written yet.
- */
+/* Starts a new batch. The old one is handed over, or joins the backlog while the one before is unwritten. */
 void writer_flush(struct writer *writer);
 
 /* As of the last round that the thread has finished. */

@@ -90,8 +90,7 @@ static void list_silent(void *context, const struct thread_facts *facts, const s
 	open_request_free(TAKE(listing->peeked));
 }
 
-/* Whether a worker that left the CPU was preempted is known only once it is back, so this goes by its stack.
- */
+/* Whether a worker off the CPU was preempted is known only once it is back, so this goes by its stack. */
 static enum time_kind doing_of(const struct open_request *request)
 {
 	const struct open_wait *wait = &request->wait;

@@ -1,5 +1,4 @@
-/* Names a PHP function: "App\Cart::total", "array_map", "{closure:FILE:LINE}", or its file if it has no name.
- */
+/* Names a PHP function: "App\Cart::total", "array_map", "{closure:FILE:LINE}", or else its file. */
 #pragma once
 
 #include "collector/kernel/record_texts.h"

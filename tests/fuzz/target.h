@@ -37,8 +37,7 @@ bool is_printable(const char *bytes, size_t length);
 /* The same, with a NUL at its end, and at most that long. True for NULL. */
 bool is_sound_text(const struct text *text, size_t length_max);
 
-/* As far as its first NUL, in a block of just that size, so that reading on is caught. The caller frees it.
- */
+/* Up to its first NUL, in a block of just that size, so that reading on is caught. The caller frees it. */
 char *input_as_string(const uint8_t *data, size_t size);
 /* The caller closes it. */
 int input_as_file(const uint8_t *data, size_t size);
