@@ -16,6 +16,7 @@ from bench.stack import (
 from bench.stack.cgroup import NoCgroups
 from bench.stack.processes import stolen_us
 from bench.stack.shop import visit
+from tests.e2e.refusals import folder, refused  # noqa: F401
 from tests.e2e.viewer import browser
 
 SITE = REPOSITORY / "tests" / "e2e" / "site"

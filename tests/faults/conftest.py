@@ -6,14 +6,14 @@ import pytest
 from faults import private_tmpfs
 
 from tests.e2e.conftest import (  # noqa: F401
-    bpf_can_be_loaded, database, mariadb, pytest_configure, serve, stack, walk, watch,
+    bpf_can_be_loaded, database, folder, mariadb, pytest_configure, refused, serve, stack, walk, watch,
 )
 
 
 class Disk:
-    def __init__(self, folder):
-        self.database = folder / "apm.db"
-        self._ballast = folder / "ballast"
+    def __init__(self, mount_point):
+        self.database = mount_point / "apm.db"
+        self._ballast = mount_point / "ballast"
 
     def fill(self):
         with pytest.raises(OSError) as full, self._ballast.open("ab", buffering=0) as ballast:
@@ -27,6 +27,6 @@ class Disk:
 
 @pytest.fixture
 def disk(stack):  # noqa: F811
-    folder = stack.folder("disk")
-    with private_tmpfs(folder):
-        yield Disk(folder)
+    mount_point = stack.folder("disk")
+    with private_tmpfs(mount_point):
+        yield Disk(mount_point)

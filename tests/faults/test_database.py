@@ -7,7 +7,6 @@ from faults import answer_of, integrity_of, is_storing, wait_for_store
 
 from bench.stack import wait_until
 from bench.stack.processes import stopped
-from tests.e2e.test_startup import folder, refused  # noqa: F401
 
 RUBBISH = b"rubbish!"
 HEADER_BYTES = 100
@@ -106,7 +105,7 @@ def test_a_database_that_is_deleted_while_running(watch):
     assert "damaged" not in watched.collector.log
 
 
-def test_a_second_collector_and_then_an_older_one_are_refused(watch, refused):  # noqa: F811
+def test_a_second_collector_and_then_an_older_one_are_refused(watch, refused):
     watched = watch()
     database = watched.collector.database
 
