@@ -23,6 +23,7 @@ MAY_INCLUDE = {
 }
 
 INCLUDE = re.compile(r'\s*#\s*include\s*"(.*)"')
+COMMENT = re.compile(r"/\*.*|^\s*\* .*")
 SQL = re.compile(r'<sqlite3\.h>|"\s*(SELECT|INSERT INTO|DELETE FROM|PRAGMA|(CREATE|ALTER|DROP) TABLE) ')
 
 
@@ -43,7 +44,7 @@ def problems_of(path: Path) -> Iterator[str]:
         include = INCLUDE.match(line)
         if include and not may_include(folder, include[1]):
             yield f"{path}:{number}: {folder}/ may not include {include[1]}"
-        if folder != "storage" and SQL.search(line):
+        if folder != "storage" and SQL.search(COMMENT.sub("", line)):
             yield f"{path}:{number}: SQL belongs in storage/"
 
 
