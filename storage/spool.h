@@ -27,6 +27,7 @@ int spool_state(struct spool *spool, struct spool_state *ret);
  * Adds whole kept requests to the batch, in the order in which they were stored, from `*position` on. It
  * stops at `count_max` of them, or after the one that takes the batch past `bytes_max`, and moves the
  * position on.
+ * After a failure, both have got as far as the read did: past a request that is damaged.
  */
 int spool_requests(struct spool *spool, int64_t *position, size_t count_max, size_t bytes_max,
                    struct batch *batch);
@@ -49,7 +50,24 @@ struct spool_period {
 	int64_t length_s;
 };
 
-/* Adds to the batch all rollups of a kind in the period that a minute is in, filed under the period's start.
- */
-int spool_rollups(struct spool *spool, enum rollup_kind kind, int64_t minute_s, struct spool_period *ret,
-                  struct batch *batch);
+/* Some of what a series had of a subject: the same two can come again. All of it is borrowed. */
+struct spool_rollup {
+	const struct series *series;
+	const struct subject *subject; /* NULL in a profile */
+	uint64_t stack_id;             /* in a profile; 0 for the sum of the stacks that were left out */
+	struct measures measures; /* in a profile, the samples as the count and the wall time as the total */
+};
+
+struct spool_visitor {
+	bool (*wants)(void *context, const struct series *series);
+	bool (*take)(void *context, const struct spool_rollup *rollup); /* false ends the visit */
+	void *context;
+};
+
+/* Visits the rollups of one kind in the period that a minute is in. */
+int spool_rollups(struct spool *spool, enum rollup_kind kind, int64_t minute_s,
+                  const struct spool_visitor *visitor, struct spool_period *ret);
+
+/* Visits those of the stacks that are still stored. It holds them all until it returns. */
+int spool_stacks(struct spool *spool, const uint64_t *ids, size_t count,
+                 void (*take)(void *context, const struct stack *stack), void *context);

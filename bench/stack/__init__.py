@@ -10,6 +10,7 @@ Another kind of server is a subclass of Service.
 """
 
 from .api import Api
+from .clickhouse import ClickHouse
 from .client import Response, fetch
 from .collector import PHPAPM, Collector
 from .fpm import Fpm
@@ -25,7 +26,7 @@ from .upstream import Upstream
 from .wordpress import start_wordpress
 
 __all__ = [
-    "Api", "Collector", "FAULTS", "Fpm", "MariaDB", "Memcached", "PHPAPM", "PostgreSQL", "REPOSITORY",
-    "Redis", "Response", "Service", "Shop", "Site", "Stack", "StackError", "Upstream", "exit_on_signals",
-    "fetch", "free_port", "start_shop", "start_site", "start_wordpress", "wait_until",
+    "Api", "ClickHouse", "Collector", "FAULTS", "Fpm", "MariaDB", "Memcached", "PHPAPM", "PostgreSQL",
+    "REPOSITORY", "Redis", "Response", "Service", "Shop", "Site", "Stack", "StackError", "Upstream",
+    "exit_on_signals", "fetch", "free_port", "start_shop", "start_site", "start_wordpress", "wait_until",
 ]

@@ -181,7 +181,7 @@ static int connect_reader(struct sqlite_reader *reader)
 
 	if (version < 0)
 		return version;
-	if (version < current_schema.version)
+	if (version < SCHEMA_READABLE_SINCE)
 		return log_failure(
 			-EINVAL, "%s is %s; start `phpapm run` on it once, or choose another file with --db",
 			reader->path, version ? "from an older phpapm" : "empty");

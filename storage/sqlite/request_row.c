@@ -1,14 +1,7 @@
-/*
- * A kept request as a row, both ways. Objects are given by their numbers.
- *
- * summary: method, pid, status, signal, partial, peak memory, spans dropped, and the count and values of
- *          time_us (none if it was not measured).
- * detail:  the failure's stack; then spans, samples and the profile, each list after its length.
- * Each ends with its part of the trace: see trace_row.c.
- */
+/* A kept request as a row, both ways. storage/request_codec.h has its summary and its detail. */
 #include "common/clock.h"
+#include "storage/request_codec.h"
 #include "storage/sqlite/read.h"
-#include "storage/sqlite/trace_row.h"
 #include "storage/sqlite/writer.h"
 
 /* What a row takes besides its texts and blobs, with its entries in the indexes. */
@@ -29,112 +22,24 @@ enum column {
 	COLUMN_DETAIL,
 };
 
-static void encode_summary(struct objects *objects, const struct request *request, struct encoder *data)
+static uint64_t number_text(void *objects, const struct text *text)
 {
-	size_t time_count = request->has_time ? TIME_KIND_COUNT : 0;
-
-	encode_number(data, objects_add_text(objects, request->method));
-	encode_number(data, request->pid);
-	encode_number(data, request->status);
-	encode_number(data, request->signal);
-	encode_number(data, request->partial);
-	encode_number(data, request->memory_peak_bytes);
-	encode_number(data, request->spans_dropped);
-	encode_number(data, time_count);
-	for (size_t i = 0; i < time_count; i++)
-		encode_number(data, request->time_us[i]);
-	trace_encode_summary(objects, request->trace, data);
+	return objects_add_text(objects, text);
 }
 
-static struct text *decode_text(struct read *read, struct decoder *data)
+static uint64_t number_stack(void *objects, const struct stack *stack)
 {
-	return text_ref(read_text(read, decode_number(data)));
+	return objects_add_stack(objects, stack);
 }
 
-static struct stack *decode_stack(struct read *read, struct decoder *data)
+static struct text *find_text(void *read, uint64_t number)
 {
-	return stack_ref(read_stack(read, decode_number(data)));
+	return read_text(read, (int64_t)number);
 }
 
-static void decode_summary(struct read *read, struct decoder data, struct request *request)
+static struct stack *find_stack(void *read, uint64_t number)
 {
-	request->method = decode_text(read, &data);
-	request->pid = decode_number(&data);
-	request->status = decode_number(&data);
-	request->signal = decode_number(&data);
-	request->partial = decode_number(&data);
-	request->memory_peak_bytes = decode_number(&data);
-	request->spans_dropped = decode_number(&data);
-
-	size_t time_count = decode_below(&data, TIME_KIND_COUNT + 1);
-
-	request->has_time = time_count > 0;
-	for (size_t i = 0; i < time_count; i++)
-		request->time_us[i] = decode_number(&data);
-	request->trace = trace_decode_summary(read, &data);
-	database_check_decoder(read->database, &data);
-}
-
-static void encode_detail(struct objects *objects, const struct request *request, struct encoder *data)
-{
-	encode_number(data, objects_add_stack(objects, request->failure.stack));
-	encode_number(data, request->span_count);
-	for (size_t i = 0; i < request->span_count; i++) {
-		const struct span *span = &request->spans[i];
-
-		encode_number(data, span->kind);
-		encode_number(data, span->source);
-		encode_number(data, objects_add_text(objects, span->name));
-		encode_number(data, objects_add_text(objects, span->system));
-		encode_number(data, objects_add_text(objects, span->peer));
-		encode_number(data, objects_add_stack(objects, span->stack));
-		encode_number(data, span->start_us);
-		encode_number(data, span->duration_us);
-	}
-	encode_number(data, request->sample_count);
-	for (size_t i = 0; i < request->sample_count; i++) {
-		encode_number(data, objects_add_stack(objects, request->samples[i].stack));
-		encode_number(data, request->samples[i].at_us);
-	}
-	encode_number(data, request->profile_count);
-	for (size_t i = 0; i < request->profile_count; i++) {
-		encode_number(data, objects_add_stack(objects, request->profile[i].stack));
-		encode_number(data, request->profile[i].cpu_samples);
-		encode_number(data, request->profile[i].wall_us);
-	}
-	trace_encode_detail(objects, request->trace, data);
-}
-
-static void decode_detail(struct read *read, struct decoder data, struct request *request)
-{
-	request->failure.stack = decode_stack(read, &data);
-	for (size_t left = decode_count(&data); left > 0; left--) {
-		struct span *span = ARRAY_APPEND(request->spans, request->span_count);
-
-		span->kind = decode_below(&data, TIME_KIND_COUNT);
-		span->source = decode_below(&data, SPAN_WAIT + 1);
-		span->name = decode_text(read, &data);
-		span->system = decode_text(read, &data);
-		span->peer = decode_text(read, &data);
-		span->stack = decode_stack(read, &data);
-		span->start_us = decode_number(&data);
-		span->duration_us = decode_number(&data);
-	}
-	for (size_t left = decode_count(&data); left > 0; left--) {
-		struct sample *sample = ARRAY_APPEND(request->samples, request->sample_count);
-
-		sample->stack = decode_stack(read, &data);
-		sample->at_us = decode_number(&data);
-	}
-	for (size_t left = decode_count(&data); left > 0; left--) {
-		struct stack_weight *weight = ARRAY_APPEND(request->profile, request->profile_count);
-
-		weight->stack = decode_stack(read, &data);
-		weight->cpu_samples = decode_number(&data);
-		weight->wall_us = decode_number(&data);
-	}
-	trace_decode_detail(read, &data, request->trace);
-	database_check_decoder(read->database, &data);
+	return read_stack(read, (int64_t)number);
 }
 
 void writer_add_request(struct store *store, const struct request *request)
@@ -155,9 +60,10 @@ void writer_add_request(struct store *store, const struct request *request)
 
 	int64_t series = objects_add_series(store->objects, request->series);
 	int64_t place = objects_add_subject(store->objects, &failure);
+	struct numbering numbering = {number_text, number_stack, store->objects};
 
-	encode_summary(store->objects, request, &summary);
-	encode_detail(store->objects, request, &detail);
+	request_encode_summary(request, &numbering, &summary);
+	request_encode_detail(request, &numbering, &detail);
 	EXECUTE(&store->database,
 	        "INSERT OR IGNORE INTO requests VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
 	        NUMBER(position), NUMBER(request->id), NUMBER(series), NUMBER(request->start_unix_us),
@@ -196,8 +102,16 @@ struct request *read_request_row(struct read *read, sqlite3_stmt *row)
 	request->trace_id = column_text(row, COLUMN_TRACE_ID);
 	request->path = column_text(row, COLUMN_PATH);
 	request->host = column_text(row, COLUMN_HOST);
-	decode_summary(read, database_column_decoder(row, COLUMN_SUMMARY), request);
-	if (sqlite3_column_count(row) > COLUMN_DETAIL)
-		decode_detail(read, database_column_decoder(row, COLUMN_DETAIL), request);
+
+	struct lookup lookup = {find_text, find_stack, read};
+	struct decoder data = database_column_decoder(row, COLUMN_SUMMARY);
+
+	request_decode_summary(request, &lookup, &data);
+	database_check_decoder(read->database, &data);
+	if (sqlite3_column_count(row) > COLUMN_DETAIL) {
+		data = database_column_decoder(row, COLUMN_DETAIL);
+		request_decode_detail(request, &lookup, &data);
+		database_check_decoder(read->database, &data);
+	}
 	return request;
 }

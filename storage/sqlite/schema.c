@@ -47,7 +47,7 @@ static const char *const migrations[] = {
 
 	/*
          * `position` grows by each row's size, so the distance between two rows is the room they take.
-         * `summary` and `detail` are explained in request_row.c.
+         * `summary` and `detail` are explained in request_codec.h.
          */
 	"CREATE TABLE requests ("
 	" position INTEGER PRIMARY KEY,"
@@ -79,6 +79,15 @@ static const char *const migrations[] = {
 	" service TEXT NOT NULL,"
 	" pattern TEXT NOT NULL,"
 	" UNIQUE (service, pattern));",
+
+	/* For storage/spool.h. What is there already counts as a batch before the first. */
+	"ALTER TABLE progress ADD COLUMN id INTEGER NOT NULL DEFAULT 0;"
+	"UPDATE progress SET id = random() | 1;"
+	"CREATE TABLE changes ("
+	" batch INTEGER NOT NULL,"
+	" minute_s INTEGER NOT NULL,"
+	" PRIMARY KEY (batch, minute_s)) WITHOUT ROWID;"
+	"INSERT INTO changes SELECT DISTINCT 0, start_s FROM rollups WHERE length_s <= 3600;",
 };
 
 const struct schema current_schema = {migrations, ARRAY_LENGTH(migrations)};

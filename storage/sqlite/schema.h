@@ -13,6 +13,9 @@ struct schema {
 
 extern const struct schema current_schema;
 
+/* A reader cannot migrate. It takes a database as it is from this version on: later ones only added. */
+#define SCHEMA_READABLE_SINCE 1
+
 /* Applies those that are missing, each in a transaction of its own. */
 int schema_migrate(struct database *database, const struct schema *schema);
 

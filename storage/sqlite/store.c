@@ -105,7 +105,8 @@ static bool do_step(struct store *store, const struct chores *chores)
 	/* In this order: a period is summed when all its journal is folded, and thinned when it is summed. */
 	store->upkeep.finished = !writer_fold_journal(store, period_start(chores->now_unix_s, MINUTE_S)) &&
 	                         !writer_sum(store, chores->now_unix_s) &&
-	                         !writer_thin_minutes(store, chores->now_unix_s) && !writer_sweep(store);
+	                         !writer_thin_minutes(store, chores->now_unix_s) && !writer_sweep(store) &&
+	                         !writer_thin_changes(store);
 	return !store->upkeep.finished;
 }
 
@@ -148,12 +149,15 @@ static int set_up(struct store *store)
 	/* Zeroing freed pages would send all that is evicted through the WAL. */
 	database_script(database,
 	                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = OFF;"
-	                "PRAGMA temp_store = MEMORY; PRAGMA cache_size = -%d; PRAGMA max_page_count = %lld",
-	                CACHE_KIB, (long long)MIN(store->budget.database_bytes / PAGE_BYTES, INT32_MAX));
+	                "PRAGMA temp_store = MEMORY; PRAGMA cache_size = -%d",
+	                CACHE_KIB);
 	sqlite3_wal_hook(database->handle, after_commit, store);
 	/* The last run may have left a WAL that is larger than this one's share. */
 	checkpoint(store, SQLITE_CHECKPOINT_TRUNCATE);
 	schema_migrate(database, &current_schema);
+	/* Only now: a migration needs a few pages, even in a file that is past a lowered cap. */
+	database_script(database, "PRAGMA max_page_count = %lld",
+	                (long long)MIN(store->budget.database_bytes / PAGE_BYTES, INT32_MAX));
 	store->last_batch = QUERY_NUMBER(database, 0, "SELECT last_batch FROM progress");
 	return database_error(database);
 }
@@ -302,7 +306,7 @@ static int try_batch(struct store *store, uint64_t number, const struct batch *b
 {
 	database_begin(&store->database, true);
 	store->next_position = QUERY_NUMBER(&store->database, 0, "SELECT next_position FROM progress");
-	writer_add_batch(store, batch, with_detail);
+	writer_add_batch(store, number, batch, with_detail);
 	EXECUTE(&store->database, "UPDATE progress SET last_batch = ?, next_position = ?", NUMBER(number),
 	        NUMBER(store->next_position));
 	return end_transaction(store);

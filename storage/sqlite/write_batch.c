@@ -59,7 +59,18 @@ static void add_route(struct database *database, const struct batch_route *route
 	EXECUTE(database, "DELETE FROM routes WHERE number <= last_insert_rowid() - ?", NUMBER(ROUTES_MAX));
 }
 
-void writer_add_batch(struct store *store, const struct batch *batch, bool with_detail)
+static void note_changes(struct store *store, uint64_t number, const struct batch *batch)
+{
+	int64_t noted_s = NO_DATA;
+
+	for (const struct batch_rollup *rollup = batch->rollups; rollup; rollup = rollup->hh.next) {
+		if (rollup->key.start_unix_s != noted_s)
+			changes_note(store, number, rollup->key.start_unix_s);
+		noted_s = rollup->key.start_unix_s;
+	}
+}
+
+void writer_add_batch(struct store *store, uint64_t number, const struct batch *batch, bool with_detail)
 {
 	struct journal_row rows[ROLLUP_KIND_COUNT];
 
@@ -72,6 +83,7 @@ void writer_add_batch(struct store *store, const struct batch *batch, bool with_
 		add_rollup(store, rollup, &rows[rollup->key.kind]);
 	for (enum rollup_kind kind = 0; kind < ROLLUP_KIND_COUNT; kind++)
 		journal_flush(store, &rows[kind]);
+	note_changes(store, number, batch);
 	for (size_t i = 0; i < batch->route_count; i++)
 		add_route(&store->database, &batch->routes[i]);
 }

@@ -111,7 +111,9 @@ bool sums_drop(struct store *store, enum rollup_kind kind, int64_t unix_s);
 /* Forgets the period that is being summed. Call it after a rollback. */
 void sums_cancel(struct store *store);
 
-void writer_add_batch(struct store *store, const struct batch *batch, bool with_detail);
+void changes_note(struct store *store, uint64_t batch, int64_t minute_s);
+
+void writer_add_batch(struct store *store, uint64_t number, const struct batch *batch, bool with_detail);
 void writer_add_request(struct store *store, const struct request *request);
 
 /* The mark for what data of that time uses. With a coarser one, evicting an hour would not free its objects.
@@ -135,6 +137,7 @@ bool writer_expire(struct store *store, int64_t now_unix_s);
 bool writer_fold_journal(struct store *store, int64_t open_minute_s);
 bool writer_sum(struct store *store, int64_t now_unix_s);
 bool writer_thin_minutes(struct store *store, int64_t now_unix_s);
+bool writer_thin_changes(struct store *store);
 bool writer_sweep(struct store *store);
 /* Towards having `room_bytes` free in the database, besides its usual reserve. */
 bool writer_make_room(struct store *store, int64_t room_bytes);

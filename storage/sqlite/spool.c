@@ -1,0 +1,224 @@
+/* A spool is a reader, with reads that follow the order in which data was stored. */
+#include "storage/spool.h"
+
+#include <errno.h>
+
+#include "common/clock.h"
+#include "storage/sqlite/read.h"
+#include "storage/sqlite/weights.h"
+
+/* A journal names the same stacks each second. This many of their ids are remembered within a read. */
+#define KNOWN_STACKS 8192
+
+struct spool {
+	struct reader *reader;
+};
+
+static const struct filter everything;
+
+int spool_open(const char *path, struct spool **ret)
+{
+	CLEANUP(freep) struct spool *spool = memory_new(sizeof(*spool));
+	int error = reader_open(path, &spool->reader);
+
+	if (error == 0)
+		*ret = TAKE(spool);
+	return error;
+}
+
+void spool_free(struct spool *spool)
+{
+	if (spool)
+		reader_free(spool->reader);
+	free(spool);
+}
+
+const char *spool_error(const struct spool *spool)
+{
+	return reader_error(spool->reader);
+}
+
+int spool_state(struct spool *spool, struct spool_state *ret)
+{
+	struct read read;
+
+	read_begin(&read, spool->reader, &everything, NULL);
+
+	sqlite3_stmt *row = QUERY(read.database, "SELECT id, last_batch, next_position FROM progress");
+
+	if (database_next(read.database, row))
+		*ret = (struct spool_state){sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1),
+		                            sqlite3_column_int64(row, 2)};
+	else if (!read.database->failure)
+		database_mark_damaged(read.database);
+	return read_end(&read);
+}
+
+int spool_requests(struct spool *spool, int64_t *position, size_t count_max, size_t bytes_max,
+                   struct batch *batch)
+{
+	struct read read;
+
+	read_begin(&read, spool->reader, &everything, NULL);
+
+	sqlite3_stmt *row = QUERY(read.database,
+	                          "SELECT " REQUEST_COLUMNS ", detail, position FROM requests"
+	                          " WHERE position >= ? ORDER BY position LIMIT ?",
+	                          NUMBER(*position), NUMBER(count_max));
+
+	while (database_next(read.database, row)) {
+		struct request *request = read_request_row(&read, row);
+
+		*position = sqlite3_column_int64(row, sqlite3_column_count(row) - 1) + 1;
+		/* The position has moved on, so that one damaged request holds up no other. */
+		if (read.database->failure) {
+			request_free(request);
+			break;
+		}
+		batch_keep_request(batch, request);
+		if (batch_size_bytes(batch) + read.loaded_bytes > bytes_max)
+			break;
+	}
+	return read_end(&read);
+}
+
+int spool_trim_requests(struct spool *spool, int64_t *position, int64_t count_max, int64_t *ret_skipped,
+                        int64_t *ret_left)
+{
+	struct read read;
+
+	read_begin(&read, spool->reader, &everything, NULL);
+
+	int64_t count = QUERY_NUMBER(read.database, 0, "SELECT count(*) FROM requests WHERE position >= ?",
+	                             NUMBER(*position));
+	int64_t skipped = count > count_max ? count - count_max : 0;
+	int64_t next = *position;
+
+	if (skipped)
+		next = QUERY_NUMBER(read.database, next,
+		                    "SELECT position + 1 FROM requests WHERE position >= ?"
+		                    " ORDER BY position LIMIT 1 OFFSET ?",
+		                    NUMBER(*position), NUMBER(skipped - 1));
+
+	int error = read_end(&read);
+
+	if (error)
+		return error;
+	*position = next;
+	*ret_skipped = skipped;
+	*ret_left = count - skipped;
+	return 0;
+}
+
+int spool_next_change(struct spool *spool, struct spool_change after, struct spool_change *ret)
+{
+	struct read read;
+
+	read_begin(&read, spool->reader, &everything, NULL);
+
+	sqlite3_stmt *row = QUERY(read.database,
+	                          "SELECT batch, minute_s FROM changes WHERE (batch, minute_s) > (?, ?)"
+	                          " ORDER BY batch, minute_s LIMIT 1",
+	                          NUMBER(after.batch), NUMBER(after.minute_s));
+	bool found = database_next(read.database, row);
+
+	if (found)
+		*ret = (struct spool_change){sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1)};
+
+	int error = read_end(&read);
+
+	return error || found ? error : -ENOENT;
+}
+
+struct known_stack {
+	int64_t number;
+	uint64_t id;
+};
+
+static uint64_t stack_id_of(struct read *read, struct known_stack *known, int64_t number)
+{
+	struct known_stack *slot = &known[(uint64_t)number % KNOWN_STACKS];
+
+	if (number && slot->number != number) {
+		slot->number = number;
+		slot->id = QUERY_NUMBER(read->database, 0, "SELECT id FROM objects WHERE number = ?",
+		                        NUMBER(number));
+	}
+	return number ? slot->id : 0;
+}
+
+static bool visit_stacks(struct scan *scan, struct known_stack *known, const struct spool_visitor *visitor)
+{
+	CLEANUP(weights_clear) struct weights weights = {0};
+
+	weights_merge_encoded(&weights, &scan->row.data);
+	database_check_decoder(scan->read->database, &scan->row.data);
+
+	CLEANUP(freep) struct weight *rows = weights_by_heaviness(&weights);
+	size_t count = weights.count;
+
+	if (!weight_is_zero(&weights.left_out))
+		rows[count++] = weights.left_out;
+	for (size_t i = 0; i < count; i++) {
+		struct spool_rollup rollup = {
+			.series = scan->row.series,
+			.stack_id = stack_id_of(scan->read, known, rows[i].stack),
+			.measures.totals = {.count = rows[i].cpu_samples, .total_us = rows[i].wall_us},
+		};
+
+		if (!visitor->take(visitor->context, &rollup))
+			return false;
+	}
+	return true;
+}
+
+static bool visit_measures(struct scan *scan, const struct spool_visitor *visitor)
+{
+	struct spool_rollup rollup = {.series = scan->row.series, .subject = scan->row.subject};
+
+	scan_merge(scan, &rollup.measures);
+
+	bool goes_on = visitor->take(visitor->context, &rollup);
+
+	measures_clear(&rollup.measures);
+	return goes_on;
+}
+
+int spool_rollups(struct spool *spool, enum rollup_kind kind, int64_t minute_s,
+                  const struct spool_visitor *visitor, struct spool_period *ret)
+{
+	struct filter filter = {.from_unix_us = minute_s * US_PER_S, .to_unix_us = minute_s * US_PER_S + 1};
+	CLEANUP(result_freep) void *result = result_new(0);
+	struct known_stack *known =
+		kind == ROLLUP_PROFILE ? result_array(result, KNOWN_STACKS, sizeof(*known)) : NULL;
+	bool goes_on = true;
+	struct read read;
+	struct scan scan;
+
+	read_begin(&read, spool->reader, &filter, result);
+	ret->length_s = scan_step_s(&read, kind, MINUTE_S);
+	ret->start_s = period_start(minute_s, ret->length_s);
+	for (scan_start(&scan, &read, kind); goes_on && scan_next(&scan);) {
+		if (visitor->wants(visitor->context, scan.row.series))
+			goes_on =
+				known ? visit_stacks(&scan, known, visitor) : visit_measures(&scan, visitor);
+	}
+	return read_end(&read);
+}
+
+int spool_stacks(struct spool *spool, const uint64_t *ids, size_t count,
+                 void (*take)(void *context, const struct stack *stack), void *context)
+{
+	struct read read;
+
+	read_begin(&read, spool->reader, &everything, NULL);
+	for (size_t i = 0; i < count; i++) {
+		int64_t number = QUERY_NUMBER(read.database, 0, "SELECT number FROM objects WHERE id = ?",
+		                              NUMBER(ids[i]));
+		const struct stack *stack = read_stack(&read, number);
+
+		if (stack && !read.database->failure)
+			take(context, stack);
+	}
+	return read_end(&read);
+}
