@@ -34,6 +34,7 @@ static struct histogram_bucket bucket_at(const struct histogram *histogram, size
 		.low_us = low_us,
 		.high_us = low_us + ((INT64_C(1) << shift) - 1),
 		.count = histogram->buckets[position],
+		.number = index,
 	};
 }
 
@@ -84,6 +85,40 @@ void histogram_merge(struct histogram *into, const struct histogram *from)
 	extend(into, from->count, from->min_us, from->max_us);
 	for (uint32_t i = 0; i < from->length; i++)
 		into->buckets[from->first - into->first + i] += from->buckets[i];
+}
+
+bool histogram_add_bucket(struct histogram *histogram, uint32_t number, int64_t count, int64_t min_us,
+                          int64_t max_us)
+{
+	if (count == 0)
+		return true;
+	if (count < 0 || count > INT64_MAX - histogram->count || min_us < 0 || max_us < min_us ||
+	    number < bucket_of(min_us) || number > bucket_of(max_us))
+		return false;
+	extend(histogram, count, min_us, max_us);
+	histogram->buckets[number - histogram->first] += count;
+	return true;
+}
+
+bool histogram_subtract(struct histogram *from, const struct histogram *part)
+{
+	if (part->count == 0)
+		return true;
+	if (from->count < part->count || part->min_us < from->min_us || part->max_us > from->max_us)
+		return false;
+
+	int64_t *buckets = from->buckets + (part->first - from->first);
+
+	for (uint32_t i = 0; i < part->length; i++) {
+		if (buckets[i] < part->buckets[i])
+			return false;
+	}
+	for (uint32_t i = 0; i < part->length; i++)
+		buckets[i] -= part->buckets[i];
+	from->count -= part->count;
+	if (from->count == 0)
+		histogram_clear(from);
+	return true;
 }
 
 bool histogram_next(const struct histogram *histogram, size_t *cursor, struct histogram_bucket *ret)

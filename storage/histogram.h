@@ -33,10 +33,17 @@ struct histogram_bucket {
 	int64_t low_us; /* both ends belong to the bucket */
 	int64_t high_us;
 	int64_t count;
+	uint32_t number; /* the same on every machine, and below 65,536 */
 };
 
 /* The next bucket that is not empty, shortest first. Start with `*cursor` at 0. False at the end. */
 bool histogram_next(const struct histogram *histogram, size_t *cursor, struct histogram_bucket *ret);
+
+/* Adds to a bucket, of durations that all lie between the two. False if that cannot be so. */
+bool histogram_add_bucket(struct histogram *histogram, uint32_t number, int64_t count, int64_t min_us,
+                          int64_t max_us);
+/* False, with nothing changed, unless `from` has all that `part` has. It keeps its minimum and maximum. */
+bool histogram_subtract(struct histogram *from, const struct histogram *part);
 
 struct encoder;
 struct decoder;

@@ -162,6 +162,26 @@ int64_t reader_choose_step_s(const struct filter *filter, int64_t asked_s, int64
 	return step_s;
 }
 
+static void release_points(void *object)
+{
+	struct timeseries *series = object;
+
+	for (size_t i = 0; i < series->count; i++)
+		histogram_clear(&series->points[i].totals.latency);
+}
+
+void timeseries_start(struct timeseries *series, const struct filter *filter, int64_t step_s)
+{
+	int64_t first_s = period_start(filter->from_unix_us / US_PER_S, step_s);
+
+	series->step_s = step_s;
+	series->count = ((filter->to_unix_us - 1) / US_PER_S - first_s) / step_s + 1;
+	series->points = result_array(series, series->count, sizeof(*series->points));
+	for (size_t i = 0; i < series->count; i++)
+		series->points[i].start_unix_s = first_s + (int64_t)i * step_s;
+	result_own(series, series, release_points);
+}
+
 static int check_range(struct reader *reader, const struct filter *filter)
 {
 	if (filter->from_unix_us == 0 || filter->to_unix_us <= filter->from_unix_us)
@@ -187,6 +207,20 @@ int reader_pools(struct reader *reader, const struct filter *filter, int64_t ste
 int reader_failures(struct reader *reader, const struct filter *filter, struct failure_list **ret)
 {
 	return READ(failures, READ_ROWS_MAX);
+}
+
+struct finding_row finding_row_of(const struct subject *subject, const struct measures *measures)
+{
+	return (struct finding_row){
+		.kind = text_chars_or_empty(subject->label),
+		.query_id = query_id(subject->system, subject->statement),
+		.system = text_chars_or_empty(subject->system),
+		.text = text_chars_or_empty(subject->statement),
+		.place = subject->place,
+		.request_count = measures->totals.count,
+		.repeats = measures->repeats,
+		.total_us = measures->totals.total_us,
+	};
 }
 
 int reader_findings(struct reader *reader, const struct filter *filter, struct finding_list **ret)

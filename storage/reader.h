@@ -1,8 +1,9 @@
 /*
  * The read side of a store. A reader serves one thread at a time; open several to read in parallel.
  *
- * Each read sees one consistent state. It returns 0 and a result, or -ETIMEDOUT past its deadline, -EBUSY if
- * the store is locked, or -EIO; reader_error() then has the words. Reads log nothing.
+ * A read of SQLite sees one consistent state; one of a fleet may take several statements. It returns 0 and a
+ *result, or -ETIMEDOUT past its deadline, -EBUSY if the store is locked, or -EIO; reader_error() then has the
+ *words. Reads log nothing.
  *
  * A result owns all that it points to and may outlive its reader. Free it with result_free():
  *

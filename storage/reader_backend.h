@@ -2,6 +2,7 @@
 #pragma once
 
 #include "storage/reader.h"
+#include "storage/rollup.h"
 
 /* As in reader.h, but each filter arrives with its limit and both ends of its range set. */
 struct reader_operations {
@@ -38,6 +39,15 @@ int reader_fail(struct reader *reader, int error, const char *words);
 /* The step for a read over time, given the length of the longest rollup in its range. */
 int64_t reader_choose_step_s(const struct filter *filter, int64_t asked_s, int64_t rollup_s);
 
+/* Gives the series an empty point for each step of the range. Their histograms are freed with it. */
+void timeseries_start(struct timeseries *series, const struct filter *filter, int64_t step_s);
+
+/* Without its service and endpoint. It borrows the subject's texts. */
+struct finding_row finding_row_of(const struct subject *subject, const struct measures *measures);
+
+/* 12 MiB of frames in a profile, however deep its stacks are. The lighter ones are summed as FRAME_OTHER. */
+#define PROFILE_FRAMES_MAX 500000
+
 /* Zeroed. */
 void *result_new(size_t size);
 /* Has result_free() call `release(object)`, the last one first. */
@@ -45,6 +55,17 @@ void result_own(void *result, void *object, void (*release)(void *object));
 void result_own_request(void *result, struct request *request);
 /* A zeroed array that is freed with the result. */
 void *result_array(void *result, size_t count, size_t item_size);
+
+static inline const char *text_chars(const struct text *text)
+{
+	return text ? text->chars : NULL;
+}
+
+/* For names that a row is never without. */
+static inline const char *text_chars_or_empty(const struct text *text)
+{
+	return text ? text->chars : "";
+}
 
 /* For qsort(): negative if `a` is the greater. */
 static inline int compare_descending(int64_t a, int64_t b)

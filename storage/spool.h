@@ -41,8 +41,9 @@ struct spool_change {
 	int64_t minute_s;
 };
 
-/* The first change after that one, by batch and then by minute; or -ENOENT. */
-int spool_next_change(struct spool *spool, struct spool_change after, struct spool_change *ret);
+/* The first changes after that one, by batch and then by minute. */
+int spool_changes(struct spool *spool, struct spool_change after, struct spool_change *changes,
+                  size_t count_max, size_t *ret_count);
 
 /* A minute, or an hour that is no longer kept by the minute. */
 struct spool_period {
@@ -52,6 +53,8 @@ struct spool_period {
 
 /* Some of what a series had of a subject: the same two can come again. All of it is borrowed. */
 struct spool_rollup {
+	int64_t first_minute_s; /* the starts of the first and the last that it has data for */
+	int64_t last_minute_s;
 	const struct series *series;
 	const struct subject *subject; /* NULL in a profile */
 	uint64_t stack_id;             /* in a profile; 0 for the sum of the stacks that were left out */

@@ -34,17 +34,6 @@ void read_fetch_stack(struct read *read, int64_t number);
 bool read_wants_series(struct read *read, int64_t number);
 void read_free_loaded(void *loaded);
 
-static inline const char *text_chars(const struct text *text)
-{
-	return text ? text->chars : NULL;
-}
-
-/* For names that a row is never without. */
-static inline const char *text_chars_or_empty(const struct text *text)
-{
-	return text ? text->chars : "";
-}
-
 struct rollup_row {
 	int64_t start_s;
 	int64_t first_s; /* the start of its first minute with data, and the end of its last */

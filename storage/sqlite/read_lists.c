@@ -158,18 +158,9 @@ int read_findings(struct reader *reader, const struct filter *filter, struct fin
 	const struct group *group = groups->table;
 
 	for (size_t i = 0; i < list->count; i++, group = group->hh.next) {
-		list->rows[i] = (struct finding_row){
-			.kind = text_chars_or_empty(group->subject->label),
-			.service = text_chars_or_empty(group->series->service),
-			.endpoint = text_chars_or_empty(group->series->endpoint),
-			.query_id = query_id(group->subject->system, group->subject->statement),
-			.system = text_chars_or_empty(group->subject->system),
-			.text = text_chars_or_empty(group->subject->statement),
-			.place = group->subject->place,
-			.request_count = group->measures.totals.count,
-			.repeats = group->measures.repeats,
-			.total_us = group->measures.totals.total_us,
-		};
+		list->rows[i] = finding_row_of(group->subject, &group->measures);
+		list->rows[i].service = text_chars_or_empty(group->series->service);
+		list->rows[i].endpoint = text_chars_or_empty(group->series->endpoint);
 	}
 	return read_end(&read);
 }

@@ -8,18 +8,8 @@
 /* With the largest row, this fits into a table of 6 MiB. Past it, the lighter half is summed as FRAME_OTHER.
  */
 #define SUMMED_STACKS_MAX 160000
-/* 12 MiB of frames in a result, however deep its stacks are. The lighter ones are summed likewise. */
-#define PROFILE_FRAMES_MAX 500000
-/* The same for what they are made from, which is more if they share few frames. Half may be read ahead. */
+/* Bounds what stacks are made from, which is more if they share few frames. Half may be read ahead. */
 #define PROFILE_LOADED_BYTES_MAX (12 << 20)
-
-static void release_points(void *object)
-{
-	struct timeseries *series = object;
-
-	for (size_t i = 0; i < series->count; i++)
-		histogram_clear(&series->points[i].totals.latency);
-}
 
 /* A script's time counts no request. Summed with the requests' time, it would pass for theirs. */
 static bool counts_anything(struct scan *scan)
@@ -38,22 +28,17 @@ int read_timeseries(struct reader *reader, const struct filter *filter, int64_t 
 	struct scan scan;
 
 	read_begin(&read, reader, filter, series);
-	series->step_s = scan_step_s(&read, kind, step_s);
+	timeseries_start(series, filter, scan_step_s(&read, kind, step_s));
 
-	int64_t first_s = period_start(filter->from_unix_us / US_PER_S, series->step_s);
-	size_t count = ((filter->to_unix_us - 1) / US_PER_S - first_s) / series->step_s + 1;
-	CLEANUP(freep) struct measures *sums = memory_new(count * sizeof(*sums));
+	int64_t first_s = series->points->start_unix_s;
+	CLEANUP(freep) struct measures *sums = memory_new(series->count * sizeof(*sums));
 
 	for (scan_start_by_step(&scan, &read, kind, series->step_s); scan_next(&scan);) {
 		if (filter->service || filter->endpoint || counts_anything(&scan))
 			scan_merge(&scan, &sums[(scan.row.start_s - first_s) / series->step_s]);
 	}
-	series->points = result_array(series, count, sizeof(*series->points));
-	series->count = count;
-	for (size_t i = 0; i < count; i++)
-		series->points[i] =
-			(struct timeseries_point){first_s + (int64_t)i * series->step_s, sums[i].totals};
-	result_own(series, series, release_points);
+	for (size_t i = 0; i < series->count; i++)
+		series->points[i].totals = sums[i].totals;
 	return read_end(&read);
 }
 

@@ -1,8 +1,6 @@
 /* A spool is a reader, with reads that follow the order in which data was stored. */
 #include "storage/spool.h"
 
-#include <errno.h>
-
 #include "common/clock.h"
 #include "storage/sqlite/read.h"
 #include "storage/sqlite/weights.h"
@@ -63,8 +61,9 @@ int spool_requests(struct spool *spool, int64_t *position, size_t count_max, siz
 
 	sqlite3_stmt *row = QUERY(read.database,
 	                          "SELECT " REQUEST_COLUMNS ", detail, position FROM requests"
-	                          " WHERE position >= ? ORDER BY position LIMIT ?",
-	                          NUMBER(*position), NUMBER(count_max));
+	                          " WHERE position >= ? ORDER BY position",
+	                          NUMBER(*position));
+	size_t count = 0;
 
 	while (database_next(read.database, row)) {
 		struct request *request = read_request_row(&read, row);
@@ -76,9 +75,11 @@ int spool_requests(struct spool *spool, int64_t *position, size_t count_max, siz
 			break;
 		}
 		batch_keep_request(batch, request);
-		if (batch_size_bytes(batch) + read.loaded_bytes > bytes_max)
-			break;
+		if (++count == count_max || batch_size_bytes(batch) + read.loaded_bytes > bytes_max)
+			return read_end(&read);
 	}
+	*position = QUERY_NUMBER(read.database, *position, "SELECT max(next_position, ?) FROM progress",
+	                         NUMBER(*position));
 	return read_end(&read);
 }
 
@@ -110,7 +111,8 @@ int spool_trim_requests(struct spool *spool, int64_t *position, int64_t count_ma
 	return 0;
 }
 
-int spool_next_change(struct spool *spool, struct spool_change after, struct spool_change *ret)
+int spool_changes(struct spool *spool, struct spool_change after, struct spool_change *changes,
+                  size_t count_max, size_t *ret_count)
 {
 	struct read read;
 
@@ -118,16 +120,13 @@ int spool_next_change(struct spool *spool, struct spool_change after, struct spo
 
 	sqlite3_stmt *row = QUERY(read.database,
 	                          "SELECT batch, minute_s FROM changes WHERE (batch, minute_s) > (?, ?)"
-	                          " ORDER BY batch, minute_s LIMIT 1",
-	                          NUMBER(after.batch), NUMBER(after.minute_s));
-	bool found = database_next(read.database, row);
+	                          " ORDER BY batch, minute_s LIMIT ?",
+	                          NUMBER(after.batch), NUMBER(after.minute_s), NUMBER(count_max));
 
-	if (found)
-		*ret = (struct spool_change){sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1)};
-
-	int error = read_end(&read);
-
-	return error || found ? error : -ENOENT;
+	for (*ret_count = 0; database_next(read.database, row); ++*ret_count)
+		changes[*ret_count] =
+			(struct spool_change){sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1)};
+	return read_end(&read);
 }
 
 struct known_stack {
@@ -147,6 +146,16 @@ static uint64_t stack_id_of(struct read *read, struct known_stack *known, int64_
 	return number ? slot->id : 0;
 }
 
+static struct spool_rollup rollup_of(const struct rollup_row *row)
+{
+	return (struct spool_rollup){
+		.first_minute_s = row->first_s,
+		.last_minute_s = row->end_s - MINUTE_S,
+		.series = row->series,
+		.subject = row->subject,
+	};
+}
+
 static bool visit_stacks(struct scan *scan, struct known_stack *known, const struct spool_visitor *visitor)
 {
 	CLEANUP(weights_clear) struct weights weights = {0};
@@ -160,12 +169,11 @@ static bool visit_stacks(struct scan *scan, struct known_stack *known, const str
 	if (!weight_is_zero(&weights.left_out))
 		rows[count++] = weights.left_out;
 	for (size_t i = 0; i < count; i++) {
-		struct spool_rollup rollup = {
-			.series = scan->row.series,
-			.stack_id = stack_id_of(scan->read, known, rows[i].stack),
-			.measures.totals = {.count = rows[i].cpu_samples, .total_us = rows[i].wall_us},
-		};
+		struct spool_rollup rollup = rollup_of(&scan->row);
 
+		rollup.stack_id = stack_id_of(scan->read, known, rows[i].stack);
+		rollup.measures.totals =
+			(struct totals){.count = rows[i].cpu_samples, .total_us = rows[i].wall_us};
 		if (!visitor->take(visitor->context, &rollup))
 			return false;
 	}
@@ -174,7 +182,7 @@ static bool visit_stacks(struct scan *scan, struct known_stack *known, const str
 
 static bool visit_measures(struct scan *scan, const struct spool_visitor *visitor)
 {
-	struct spool_rollup rollup = {.series = scan->row.series, .subject = scan->row.subject};
+	struct spool_rollup rollup = rollup_of(&scan->row);
 
 	scan_merge(scan, &rollup.measures);
 

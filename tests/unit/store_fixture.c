@@ -13,19 +13,28 @@ static void *lender;
 static int log_fd = -1;
 static int saved_stderr_fd = -1;
 
-int fixture_set_up(void **state)
+struct fixture *fixture_new(void)
 {
 	struct fixture *fixture = memory_new(sizeof(*fixture));
+	const char *server = getenv("TEST_CLICKHOUSE");
 
-	umask(022);
 	fixture->folder = memory_copy_string("/tmp/phpapm-store-XXXXXX");
 	assert_non_null(mkdtemp(fixture->folder));
 	fixture->path = memory_printf("%s/apm.db", fixture->folder);
 	fixture->limits =
 		(struct store_limits){.retention_s = 7 * DAY_US / US_PER_S, .size_bytes = 256 * MIB};
 	fixture->batch = batch_new();
+	fixture->node = "web-1";
+	if (server)
+		fixture->fleet_url = memory_printf("%s/test_%s", server, strrchr(fixture->folder, '-') + 1);
+	return fixture;
+}
+
+int fixture_set_up(void **state)
+{
+	umask(022);
 	lender = result_new(0);
-	*state = fixture;
+	*state = fixture_new();
 	return 0;
 }
 
@@ -37,23 +46,25 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 	return remove(path);
 }
 
-int fixture_tear_down(void **state)
+void fixture_free(struct fixture *fixture)
 {
-	struct fixture *fixture = *state;
-
-	if (log_fd >= 0)
-		free(fixture_take_log());
 	fixture_close(fixture);
 	chmod(fixture->folder, 0700);
-
-	int result = nftw(fixture->folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
-
+	assert_int_equal(nftw(fixture->folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS), 0);
 	batch_free(fixture->batch);
-	result_free(lender);
+	free(fixture->fleet_url);
 	free(fixture->folder);
 	free(fixture->path);
 	free(fixture);
-	return result;
+}
+
+int fixture_tear_down(void **state)
+{
+	if (log_fd >= 0)
+		free(fixture_take_log());
+	fixture_free(*state);
+	result_free(lender);
+	return 0;
 }
 
 struct store *fixture_store(struct fixture *fixture)
@@ -63,15 +74,55 @@ struct store *fixture_store(struct fixture *fixture)
 	return fixture->store;
 }
 
+struct shipper *fixture_shipper(struct fixture *fixture)
+{
+	struct shipper_config config = {
+		.server.url = fixture->fleet_url,
+		.db_path = fixture->path,
+		.node = fixture->node,
+		.node_url = "http://" SHIPPER_OWN_ADDRESS ":9974",
+		/* Back to EPOCH_US, and a year more. */
+		.retention_s =
+			period_start((clock_unix_us() - EPOCH_US) / US_PER_S, DAY_S) + 365 * (int64_t)DAY_S,
+	};
+
+	if (!fixture->shipper)
+		assert_int_equal(shipper_open(&config, &fixture->shipper), 0);
+	return fixture->shipper;
+}
+
+void fixture_ship(struct fixture *fixture)
+{
+	int more;
+
+	while ((more = shipper_step(fixture_shipper(fixture))) > 0)
+		continue;
+	if (more < 0)
+		fail_msg("%s", shipper_error(fixture->shipper));
+}
+
 struct reader *fixture_reader(struct fixture *fixture)
 {
+	struct clickhouse_config fleet = {.url = fixture->fleet_url};
+
+	if (fleet.url)
+		fixture_ship(fixture);
+	if (!fixture->reader && fleet.url)
+		assert_int_equal(clickhouse_reader_open(&fleet, &fixture->reader), 0);
 	if (!fixture->reader)
 		assert_int_equal(reader_open(fixture->path, &fixture->reader), 0);
 	return fixture->reader;
 }
 
+void fixture_check_read(const struct fixture *fixture, int error)
+{
+	if (error)
+		fail_msg("%s", reader_error(fixture->reader));
+}
+
 void fixture_close(struct fixture *fixture)
 {
+	shipper_free(TAKE(fixture->shipper));
 	reader_free(TAKE(fixture->reader));
 	store_free(TAKE(fixture->store));
 }

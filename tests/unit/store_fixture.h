@@ -1,4 +1,9 @@
-/* A store in a scratch folder, and data to put into it. */
+/*
+ * A store in a scratch folder, and data to put into it.
+ *
+ * If TEST_CLICKHOUSE has a server's URL, the store is shipped into a new database there before each read, and
+ * the reader is that database's.
+ */
 #pragma once
 
 #include <setjmp.h>
@@ -12,7 +17,7 @@
 
 #include "common/clock.h"
 #include "common/memory.h"
-#include "storage/reader.h"
+#include "storage/clickhouse/clickhouse.h"
 #include "storage/store.h"
 
 #define MINUTE_US (60 * US_PER_S)
@@ -30,7 +35,15 @@ struct fixture {
 	struct reader *reader;
 	struct batch *batch; /* the one being filled */
 	uint64_t last_request_id;
+
+	char *fleet_url; /* or NULL */
+	const char *node;
+	struct shipper *shipper;
 };
+
+/* A further one, beside the test's own. */
+struct fixture *fixture_new(void);
+void fixture_free(struct fixture *fixture);
 
 int fixture_set_up(void **state);
 int fixture_tear_down(void **state);
@@ -39,7 +52,11 @@ int fixture_tear_down(void **state);
 /* Each opens at its first use. In one process, the writer must come first. */
 struct store *fixture_store(struct fixture *fixture);
 struct reader *fixture_reader(struct fixture *fixture);
+struct shipper *fixture_shipper(struct fixture *fixture);
 void fixture_close(struct fixture *fixture);
+
+/* Until ClickHouse has all. */
+void fixture_ship(struct fixture *fixture);
 
 /* Write the batch under the next number, and start another. */
 int fixture_try_write(struct fixture *fixture);
@@ -71,7 +88,9 @@ void fixture_capture_log(void);
 char *fixture_take_log(void);
 size_t fixture_line_count(const char *text);
 
+void fixture_check_read(const struct fixture *fixture, int error);
+
 /* Declares `name`, and reads it with the reader of `fixture`. */
 #define READ(type, name, function, ...) \
 	CLEANUP(result_freep) struct type *(name) = NULL; \
-	assert_int_equal(function(fixture_reader(fixture), __VA_ARGS__, &(name)), 0)
+	fixture_check_read(fixture, function(fixture_reader(fixture), __VA_ARGS__, &(name)))

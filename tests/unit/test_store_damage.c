@@ -225,6 +225,27 @@ static void damage_inside_a_rollup_is_found(void **state)
 	assert_int_equal(store_check(fixture->store), -EUCLEAN);
 }
 
+static void a_failed_read_says_why_and_harms_no_other(void **state)
+{
+	struct fixture *fixture = *state;
+	struct endpoint_list *list;
+
+	for (int i = 0; i < 20000; i++)
+		fixture_count(fixture, fixture_request(fixture, fixture_series("shop", NULL, "GET /"),
+		                                       EPOCH_US + i * MINUTE_US, 10));
+	fixture_write(fixture);
+
+	struct reader *reader = fixture_reader(fixture);
+	struct filter hurried = {.deadline_ns = clock_monotonic_ns() + 200 * NS_PER_US};
+
+	assert_int_equal(reader_endpoints(reader, &hurried, &list), -ETIMEDOUT);
+	assert_int_equal(fixture_request_count(reader), 20000);
+
+	fixture_sql(fixture->path, "UPDATE rollups SET data = x'ff' WHERE number = 5");
+	assert_int_equal(reader_endpoints(reader, &(struct filter){0}, &list), -EUCLEAN);
+	assert_non_null(strstr(reader_error(reader), "damaged"));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -237,6 +258,7 @@ int main(void)
 		STORE_TEST(a_restored_copy_is_not_set_aside),
 		STORE_TEST(a_database_moved_into_place_is_written),
 		STORE_TEST(damage_inside_a_rollup_is_found),
+		STORE_TEST(a_failed_read_says_why_and_harms_no_other),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -10,6 +10,8 @@ static struct request *rich_request(struct fixture *fixture)
 
 	request->host = text_from("shop.example");
 	request->trace_id = text_from(TRACE_ID);
+	request->parent_span_id = UINT64_C(0xb7ad6b7169203331);
+	request->trace_flags = 1;
 	request->pid = 4242;
 	request->signal = 11;
 	request->outcome = OUTCOME_DIED;
@@ -62,6 +64,8 @@ static void a_request_comes_back_whole(void **state)
 	assert_string_equal(found->host->chars, "shop.example");
 	assert_string_equal(found->path->chars, sent->path->chars);
 	assert_string_equal(found->trace_id->chars, TRACE_ID);
+	assert_int_equal(found->parent_span_id, sent->parent_span_id);
+	assert_int_equal(found->trace_flags, 1);
 	/* All the plain fields. Both structs started out zeroed, padding included. */
 	assert_memory_equal(&found->pid, &sent->pid,
 	                    offsetof(struct request, failure) - offsetof(struct request, pid));

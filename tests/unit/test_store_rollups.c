@@ -341,27 +341,6 @@ static void routes_outlast_a_restart(void **state)
 	assert_string_equal(routes, "blog /blog/{param};");
 }
 
-static void a_failed_read_says_why_and_harms_no_other(void **state)
-{
-	struct fixture *fixture = *state;
-	struct endpoint_list *list;
-
-	for (int i = 0; i < 20000; i++)
-		fixture_count(fixture, fixture_request(fixture, fixture_series("shop", NULL, "GET /"),
-		                                       EPOCH_US + i * MINUTE_US, 10));
-	fixture_write(fixture);
-
-	struct reader *reader = fixture_reader(fixture);
-	struct filter hurried = {.deadline_ns = clock_monotonic_ns() + 200 * NS_PER_US};
-
-	assert_int_equal(reader_endpoints(reader, &hurried, &list), -ETIMEDOUT);
-	assert_int_equal(fixture_request_count(reader), 20000);
-
-	fixture_sql(fixture->path, "UPDATE rollups SET data = x'ff' WHERE number = 5");
-	assert_int_equal(reader_endpoints(reader, &all, &list), -EUCLEAN);
-	assert_non_null(strstr(reader_error(reader), "damaged"));
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -376,7 +355,6 @@ int main(void)
 		STORE_TEST(pools_keep_an_unknown_queue_unknown),
 		STORE_TEST(a_batch_is_applied_once),
 		STORE_TEST(routes_outlast_a_restart),
-		STORE_TEST(a_failed_read_says_why_and_harms_no_other),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

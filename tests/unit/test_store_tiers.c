@@ -210,6 +210,11 @@ static void any_range_is_true_at_any_moment(void **state)
 static void expiry_reaches_the_copies(void **state)
 {
 	struct fixture *fixture = *state;
+
+	/* A fleet's store has a retention of its own. */
+	if (fixture->fleet_url)
+		skip();
+
 	CLEANUP(freep) struct history *history = history_new(fixture);
 
 	fixture->limits.retention_s = 2 * (int64_t)DAY_S;

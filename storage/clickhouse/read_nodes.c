@@ -1,0 +1,150 @@
+/* Nodes. Rows belong to a source, which is one local database; a node is all that last had its name. */
+
+#include "common/clock.h"
+#include "common/memory.h"
+#include "storage/clickhouse/read.h"
+
+/* A node gets another whenever its database is replaced. */
+#define SOURCES_PER_NODE_MAX 1000
+#define SOURCES_MAX 100000
+
+void nodes_find_sources(struct fleet_read *read)
+{
+	CLEANUP(sql_clear) struct sql sql = {0};
+
+	sql_add(&sql,
+	        "SELECT source FROM nodes GROUP BY source HAVING argMax(name_id, seen_s) = %" PRIu64
+	        " ORDER BY max(seen_s) DESC LIMIT %d",
+	        id_of_chars(read->filter.node), SOURCES_PER_NODE_MAX);
+	FOR_EACH_ROW(rows, read, &sql)
+		*ARRAY_APPEND(read->sources, read->source_count) = take_number(&rows);
+}
+
+static struct text *take_text(struct decoder *rows)
+{
+	struct decoder chars = take_string(rows);
+
+	return text_new((const char *)chars.next, chars.left);
+}
+
+void nodes_name_requests(struct fleet_read *read, struct request **requests, const uint64_t *sources,
+                         size_t count)
+{
+	CLEANUP(sql_clear) struct sql sql = {0};
+
+	if (count == 0)
+		return;
+	sql_add(&sql, "SELECT source, argMax(name, seen_s) FROM nodes WHERE source IN ");
+	sql_add_ids(&sql, sources, count);
+	sql_add(&sql, " GROUP BY source");
+	FOR_EACH_ROW(rows, read, &sql) {
+		uint64_t source = take_number(&rows);
+		CLEANUP(text_unrefp) struct text *name = take_text(&rows);
+
+		for (size_t i = 0; i < count; i++) {
+			if (sources[i] == source && !requests[i]->node)
+				requests[i]->node = text_ref(name);
+		}
+	}
+}
+
+struct activity {
+	uint64_t source;
+	int64_t request_count;
+};
+
+struct activities {
+	struct activity *items; /* by source */
+	size_t count;
+};
+
+static int by_source(const void *left, const void *right)
+{
+	uint64_t a = ((const struct activity *)left)->source;
+	uint64_t b = ((const struct activity *)right)->source;
+
+	return (a > b) - (a < b);
+}
+
+static struct activities read_activities(struct fleet_read *read, enum rollup_kind kind)
+{
+	CLEANUP(sql_clear) struct sql sql = {0};
+	struct activities activities = {0};
+
+	sql_add(&sql, "SELECT source, %s", kind == ROLLUP_REQUESTS ? "sum(count)" : "toInt64(0)");
+	select_rows(&sql, read, (struct selection){.kind = kind, .scope = SCOPE_NODE});
+	sql_add(&sql, " GROUP BY source ORDER BY source LIMIT %d", SOURCES_MAX);
+	FOR_EACH_ROW(rows, read, &sql) {
+		struct activity *activity = ARRAY_APPEND(activities.items, activities.count);
+
+		activity->source = take_number(&rows);
+		activity->request_count = (int64_t)take_number(&rows);
+	}
+	result_own(read->result, activities.items, free);
+	return activities;
+}
+
+static const struct activity *activity_of(struct activities all, uint64_t source)
+{
+	struct activity wanted = {.source = source};
+
+	return all.count ? bsearch(&wanted, all.items, all.count, sizeof(wanted), by_source) : NULL;
+}
+
+static const char *take_chars(struct fleet_read *read, struct decoder *rows)
+{
+	CLEANUP(text_unrefp) struct text *text = take_text(rows);
+	char *chars = memory_copy_string(text->chars);
+
+	result_own(read->result, chars, free);
+	return chars;
+}
+
+/* Sources come by name, and the latest of a name first. */
+static void add_source(struct node_list *list, size_t limit, struct node_row row)
+{
+	struct node_row *last = list->count ? &list->rows[list->count - 1] : NULL;
+
+	if (last && strcmp(last->name, row.name) == 0)
+		last->request_count = (int64_t)((uint64_t)last->request_count + row.request_count);
+	else if (list->count == limit)
+		list->truncated = true;
+	else
+		*ARRAY_APPEND(list->rows, list->count) = row;
+}
+
+int fleet_nodes(struct reader *reader, const struct filter *filter, struct node_list *list)
+{
+	bool wants_all = !filter->service && !filter->version && !filter->namespace && !filter->pod;
+	CLEANUP(sql_clear) struct sql sql = {0};
+	struct fleet_read read;
+
+	fleet_read_begin(&read, reader, filter, list);
+	read.filter.endpoint = NULL;
+
+	struct activities served = read_activities(&read, ROLLUP_REQUESTS);
+	struct activities watched = read_activities(&read, ROLLUP_POOL);
+
+	sql_add(&sql, "SELECT source, argMax(name, seen_s) AS last_name, argMax(url, seen_s), "
+	              "argMax(phpapm_version, seen_s),"
+	              " max(seen_s) AS last_s FROM nodes GROUP BY source");
+	if (filter->node)
+		sql_add(&sql, " HAVING argMax(name_id, seen_s) = %" PRIu64, id_of_chars(filter->node));
+	sql_add(&sql, " ORDER BY last_name, last_s DESC LIMIT %d", SOURCES_MAX);
+	FOR_EACH_ROW(rows, &read, &sql) {
+		uint64_t source = take_number(&rows);
+		const struct activity *activity = activity_of(served, source);
+		struct node_row row = {.request_count = activity ? activity->request_count : 0};
+
+		row.name = take_chars(&read, &rows);
+		row.url = take_chars(&read, &rows);
+		row.url = row.url[0] ? row.url : NULL;
+		row.version = take_chars(&read, &rows);
+		row.seen_unix_s = (int64_t)take_number(&rows);
+		if (activity || activity_of(watched, source) ||
+		    (wants_all && row.seen_unix_s >= filter->from_unix_us / US_PER_S))
+			add_source(list, filter->limit, row);
+	}
+	result_own(list, list->rows, free);
+	return fleet_read_end(&read);
+}

@@ -1,0 +1,217 @@
+/* Finds kept requests in `requests`, and loads only those that are shown from `request_details`. */
+#include <errno.h>
+#include <sys/param.h>
+
+#include "common/clock.h"
+#include "common/memory.h"
+#include "storage/clickhouse/read.h"
+#include "storage/clickhouse/request_row.h"
+
+/* A request that was sent again has several rows until the engine merges them. */
+#define COPIES_EXPECTED 4
+/* The newest requests are sought in the range's last minute, then in this many times as much, and so on. */
+#define WINDOW_GROWTH 16
+
+struct candidate {
+	uint64_t id;
+	int64_t rank;
+	int64_t end_us;
+};
+
+struct candidates {
+	struct candidate *items; /* the best first, each once */
+	size_t count;
+	bool may_be_more;
+};
+
+static void select_requests(struct sql *sql, struct fleet_read *read, const struct request_filter *which)
+{
+	select_labels(sql, read);
+	if (which->min_us)
+		sql_add(sql, " AND response_us >= %" PRId64, which->min_us);
+	if (which->max_us)
+		sql_add(sql, " AND response_us <= %" PRId64, which->max_us);
+	if (which->trace_id)
+		sql_add(sql, " AND trace = %" PRIu64, id_of_chars(which->trace_id));
+	if (which->outcomes)
+		sql_add(sql, " AND bitTest(toUInt32(%u), outcome)", which->outcomes);
+	if (which->outcomes && !(which->outcomes & 1 << OUTCOME_OK))
+		sql_add(sql, " AND failed = 1");
+	if (read->filter.query_id)
+		sql_add(sql, " AND has(queries, toUInt64(%" PRIu64 "))", read->filter.query_id);
+}
+
+static void find_since(struct fleet_read *read, const struct request_filter *which, int64_t from_us,
+                       struct candidates *found)
+{
+	const char *rank = which->order == REQUESTS_NEWEST ? "start_us" : "response_us";
+	size_t rows_left = COPIES_EXPECTED * (read->filter.limit + 1);
+	CLEANUP(sql_clear) struct sql sql = {0};
+
+	sql_add(&sql, "SELECT id, %s, end_us FROM requests WHERE end_us >= %" PRId64 " AND end_us < %" PRId64,
+	        rank, from_us, read->filter.to_unix_us);
+	select_requests(&sql, read, which);
+	sql_add(&sql, " ORDER BY %s DESC, id LIMIT %zu", rank, rows_left);
+	found->count = 0;
+	FOR_EACH_ROW(rows, read, &sql) {
+		struct candidate candidate = {.id = take_number(&rows)};
+
+		candidate.rank = (int64_t)take_number(&rows);
+		candidate.end_us = (int64_t)take_number(&rows);
+		rows_left--;
+		if (found->count <= read->filter.limit &&
+		    (found->count == 0 || found->items[found->count - 1].id != candidate.id))
+			found->items[found->count++] = candidate;
+	}
+	found->may_be_more = rows_left == 0 || found->count > read->filter.limit;
+}
+
+static void find(struct fleet_read *read, const struct request_filter *which, struct candidates *found)
+{
+	int64_t first_us = read->filter.from_unix_us;
+	int64_t last_us = MIN(read->filter.to_unix_us, clock_unix_us());
+
+	for (int64_t window_us = MINUTE_S * US_PER_S;
+	     which->order == REQUESTS_NEWEST && window_us < last_us - first_us; window_us *= WINDOW_GROWTH) {
+		find_since(read, which, last_us - window_us, found);
+		/* What ended before the window cannot have started in it. */
+		if (found->may_be_more && found->items[found->count - 1].rank >= last_us - window_us)
+			return;
+	}
+	find_since(read, which, first_us, found);
+}
+
+struct stored {
+	uint64_t id;
+	uint64_t source;
+	struct decoder summary;
+	struct decoder detail;
+};
+
+struct loading {
+	char *answer; /* what `rows` point into */
+	struct stored *rows;
+	size_t count;
+};
+
+static void loading_clear(struct loading *loading)
+{
+	free(loading->answer);
+	free(loading->rows);
+}
+
+/* The statement yields id, source and summary, and with `has_detail` the detail. */
+static void load(struct fleet_read *read, const struct sql *sql, bool has_detail, struct loading *loading)
+{
+	FOR_EACH_ROW(rows, read, sql) {
+		struct stored *row = ARRAY_APPEND(loading->rows, loading->count);
+
+		row->id = take_number(&rows);
+		row->source = take_number(&rows);
+		row->summary = take_string(&rows);
+		request_row_want(read->glossary, row->summary);
+		if (has_detail) {
+			row->detail = take_string(&rows);
+			request_row_want(read->glossary, row->detail);
+		}
+	}
+	loading->answer = connection_take_answer(read->connection);
+	glossary_load(read->glossary, read->connection);
+}
+
+static struct request *decode(struct fleet_read *read, struct stored row, bool has_detail)
+{
+	struct request *request =
+		request_row_decode(read->glossary, row.id, &row.summary, has_detail ? &row.detail : NULL);
+
+	connection_check(read->connection, &row.summary);
+	connection_check(read->connection, &row.detail);
+	return request;
+}
+
+static int by_id(const void *left, const void *right)
+{
+	uint64_t a = ((const struct stored *)left)->id;
+	uint64_t b = ((const struct stored *)right)->id;
+
+	return (a > b) - (a < b);
+}
+
+static void fill_list(struct fleet_read *read, const struct candidate *shown, size_t count,
+                      struct request_list *list)
+{
+	CLEANUP(freep) uint64_t *ids = memory_resize(NULL, count, sizeof(*ids));
+	CLEANUP(freep) uint64_t *sources = memory_resize(NULL, count, sizeof(*sources));
+	CLEANUP(loading_clear) struct loading loading = {0};
+	CLEANUP(sql_clear) struct sql sql = {0};
+	int64_t first_us = INT64_MAX;
+	int64_t last_us = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		ids[i] = shown[i].id;
+		first_us = MIN(first_us, shown[i].end_us);
+		last_us = MAX(last_us, shown[i].end_us);
+	}
+	sql_add(&sql, "SELECT id, source, summary FROM request_details PREWHERE id IN ");
+	sql_add_ids(&sql, ids, count);
+	sql_add(&sql, " WHERE day_s > %" PRId64 " AND day_s <= %" PRId64 " ORDER BY id LIMIT 1 BY id",
+	        first_us / US_PER_S - DAY_S, last_us / US_PER_S);
+	load(read, &sql, false, &loading);
+	list->rows = result_array(list, count, sizeof(struct request *));
+	for (size_t i = 0; i < count && loading.count > 0; i++) {
+		const struct stored *row = bsearch(&(struct stored){.id = ids[i]}, loading.rows,
+		                                   loading.count, sizeof(*row), by_id);
+
+		/* Its day may just have expired. */
+		if (!row)
+			continue;
+		sources[list->count] = row->source;
+		list->rows[list->count] = decode(read, *row, false);
+		result_own_request(list, list->rows[list->count++]);
+	}
+	nodes_name_requests(read, list->rows, sources, list->count);
+}
+
+int fleet_requests(struct reader *reader, const struct filter *filter, const struct request_filter *which,
+                   struct request_list *list)
+{
+	CLEANUP(freep) struct candidate *items = memory_new((filter->limit + 1) * sizeof(*items));
+	struct candidates found = {.items = items};
+	struct fleet_read read;
+
+	fleet_read_begin(&read, reader, filter, list);
+	find(&read, which, &found);
+	list->truncated = found.may_be_more;
+	if (found.count > 0)
+		fill_list(&read, items, MIN(found.count, filter->limit), list);
+	return fleet_read_end(&read);
+}
+
+int fleet_request(struct reader *reader, uint64_t id, int64_t deadline_ns, struct request **ret)
+{
+	CLEANUP(loading_clear) struct loading loading = {0};
+	CLEANUP(sql_clear) struct sql sql = {0};
+	struct request *request = NULL;
+	struct fleet_read read;
+
+	fleet_read_begin(&read, reader, &(struct filter){.deadline_ns = deadline_ns}, NULL);
+	sql_add(&sql,
+	        "SELECT id, source, summary, detail FROM request_details PREWHERE id = %" PRIu64 " LIMIT 1",
+	        id);
+	load(&read, &sql, true, &loading);
+	if (loading.count > 0) {
+		request = decode(&read, *loading.rows, true);
+		nodes_name_requests(&read, &request, &loading.rows->source, 1);
+	}
+
+	int error = fleet_read_end(&read);
+
+	if (error) {
+		request_free(request);
+		return error;
+	}
+	if (!request)
+		return reader_fail(reader, -ENOENT, "no such request is kept");
+	*ret = request;
+	return 0;
+}

@@ -1,0 +1,57 @@
+/* The tables as each version made them. docs/clickhouse.md explains them. Never change what was released. */
+#include "common/memory.h"
+#include "storage/clickhouse/schema.h"
+
+#define LABELS "service UInt64, version UInt64, namespace UInt64, pod UInt64, endpoint UInt64"
+#define MAX " AggregateFunction(max, Int64)"
+#define MIN " AggregateFunction(min, Int64)"
+/* The engine adds up the values of a nested column whose name ends in "Map". */
+#define HISTOGRAM ", min_us" MIN ", max_us" MAX ", latencyMap Nested(bucket UInt16, count Int64)"
+#define GAUGE(name) name "_readings Int64, " name "_sum Int64, " name "_max" MAX ", "
+
+/* The engine sums each number that is not in the key, so `sender`, which only picks the shard, is none. */
+#define SUMS(name, figures) \
+	{ \
+		name, \
+			"scope UInt8, tier UInt8, source UInt64, start_s Int64, " LABELS \
+			", query UInt64, subject UInt64, " \
+			"sender FixedString(8), first_minute_s" MIN ", last_minute_s" MAX ", " figures, \
+			"SummingMergeTree", "start_s", \
+			"scope, tier, source, start_s, service, version, namespace, pod, endpoint, query, " \
+			"subject", \
+			1024, "cityHash64(sender)" \
+	}
+
+static const struct table_definition first_tables[] = {
+	SUMS("request_sums",
+             "count Int64, total_us Int64, errors Int64, timed_count Int64, memory_peak_bytes" MAX
+             ", last_unix_us" MAX ", cpu_us Int64, runqueue_us Int64, db_us Int64, cache_us Int64, "
+             "http_us Int64, io_us Int64, lock_us Int64, sleep_us Int64, other_us Int64" HISTOGRAM),
+	SUMS("query_sums", "count Int64, total_us Int64" HISTOGRAM),
+	SUMS("failure_sums", "count Int64, last_unix_us" MAX),
+	SUMS("finding_sums", "count Int64, total_us Int64, repeats Int64"),
+	SUMS("pool_sums", GAUGE("busy") GAUGE("idle") GAUGE("queued") "last_unix_us" MAX),
+	SUMS("loss_sums", "count Int64"),
+	SUMS("stack_sums", "cpu_samples Int64, wall_us Int64"),
+	{"names", "day_s Int64, id UInt64, text String, parts Array(UInt64)", "ReplacingMergeTree", "day_s",
+         "id", 128, "id"},
+	{"requests",
+         "failed UInt8, " LABELS
+         ", end_us Int64, id UInt64, source UInt64, start_us Int64, response_us Int64, "
+         "outcome UInt8, failure UInt64, trace UInt64, queries Array(UInt64)",
+         "ReplacingMergeTree", "intDiv(end_us, 1000000)", "failed, service, end_us, id", 4096, "source"},
+	{"request_details", "day_s Int64, id UInt64, source UInt64, summary String, detail String",
+         "ReplacingMergeTree", "day_s", "id, source", 128, "source"},
+	{"nodes",
+         "source UInt64, seen_s Int64 DEFAULT toInt64(now()), name String, name_id UInt64, url String, "
+         "phpapm_version String, batch UInt64, minute_s Int64, position Int64",
+         "ReplacingMergeTree", "seen_s", "source", 1024, "source"},
+	{"settings", "name String, value Int64, set_s Int64 DEFAULT toInt64(now())", "MergeTree", NULL,
+         "name", 1024, "cityHash64(name)"},
+};
+
+static const struct migration migrations[] = {
+	{first_tables, ARRAY_LENGTH(first_tables), NULL},
+};
+
+const struct fleet_schema current_fleet_schema = {migrations, ARRAY_LENGTH(migrations)};
