@@ -133,18 +133,29 @@ static bool skip_hex(const char **at, size_t digits, bool may_be_zero)
 	return true;
 }
 
-struct text *trace_id_of_header(const char *bytes, size_t length)
+static bool is_traceparent(const char *header)
 {
-	if (!length)
-		return NULL;
-
-	CLEANUP(freep) char *header = terminated(bytes, length);
 	const char *at = header;
+
 	if (!skip_hex(&at, 2, true) || *at++ != '-' || !skip_hex(&at, TRACE_ID_DIGITS, false) ||
 	    *at++ != '-' || !skip_hex(&at, SPAN_ID_DIGITS, false) || *at++ != '-' || !skip_hex(&at, 2, true))
-		return NULL;
+		return false;
 	/* Later versions may add fields. Version ff is forbidden. */
-	if (strncmp(header, "ff", 2) == 0 || (*at && (*at != '-' || strncmp(header, "00", 2) == 0)))
-		return NULL;
-	return text_new(header + 3, TRACE_ID_DIGITS);
+	return strncmp(header, "ff", 2) != 0 && (!*at || (*at == '-' && strncmp(header, "00", 2) != 0));
+}
+
+struct trace_parent trace_parent_of_header(const char *bytes, size_t length)
+{
+	CLEANUP(freep) char *header = length ? terminated(bytes, length) : NULL;
+
+	if (!header || !is_traceparent(header))
+		return (struct trace_parent){0};
+
+	const char *trace_id = header + strlen("00-");
+	const char *span_id = trace_id + TRACE_ID_DIGITS + 1;
+	return (struct trace_parent){
+		.trace_id = text_new(trace_id, TRACE_ID_DIGITS),
+		.span_id = strtoull(span_id, NULL, 16),
+		.flags = strtoul(span_id + SPAN_ID_DIGITS + 1, NULL, 16),
+	};
 }

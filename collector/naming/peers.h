@@ -22,5 +22,11 @@ bool peer_has_port(const struct text *peer, int port);
 /* The Host header, if it looks like one. */
 struct text *host_of_header(const char *header, size_t length);
 
-/* The trace id in a W3C traceparent header. */
-struct text *trace_id_of_header(const char *bytes, size_t length);
+struct trace_parent {
+	struct text *trace_id; /* NULL unless the header is valid; the rest is then 0 */
+	uint64_t span_id;
+	uint8_t flags;
+};
+
+/* From a W3C traceparent header. */
+struct trace_parent trace_parent_of_header(const char *bytes, size_t length);

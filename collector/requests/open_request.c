@@ -112,8 +112,11 @@ struct open_request *open_request_new(struct assembler *assembler, const struct 
 	/* Without a method it is no HTTP request, and FPM runs nothing. */
 	request->ignored = !method.length || endpoint_namer_ignores(assembler->config.namer, &request->line);
 
+	struct trace_parent parent = trace_parent_of_header(traceparent.bytes, traceparent.length);
+	detail->trace_id = parent.trace_id;
+	detail->parent_span_id = parent.span_id;
+	detail->trace_flags = parent.flags;
 	detail->host = host_of_header(host.bytes, host.length);
-	detail->trace_id = trace_id_of_header(traceparent.bytes, traceparent.length);
 	detail->partial = record->adopted;
 	detail->has_time = !record->adopted;
 	return request;

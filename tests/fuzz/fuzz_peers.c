@@ -40,7 +40,7 @@ void target_run(const uint8_t *data, size_t size)
 	CLEANUP(text_unrefp) struct text *cut = peer_of_url(bytes, size / 2, true);
 	CLEANUP(text_unrefp) struct text *mysql = peer_of_mysql(bytes, size);
 	CLEANUP(text_unrefp) struct text *postgresql = peer_of_postgresql(bytes, size, "5432", 4);
-	CLEANUP(text_unrefp) struct text *trace_id = trace_id_of_header(bytes, size);
+	CLEANUP(text_unrefp) struct text *trace_id = trace_parent_of_header(bytes, size).trace_id;
 
 	check_peer(text_ref(whole));
 	check_peer(host_of_header(bytes, size));

@@ -140,6 +140,11 @@ static void a_host_header_is_kept_if_it_looks_like_one(void **state)
 	check(host_of_header, examples, ARRAY_LENGTH(examples));
 }
 
+static struct text *trace_id_of_header(const char *bytes, size_t length)
+{
+	return trace_parent_of_header(bytes, length).trace_id;
+}
+
 static void only_a_valid_traceparent_gives_a_trace_id(void **state)
 {
 	static const struct example examples[] = {
@@ -159,6 +164,19 @@ static void only_a_valid_traceparent_gives_a_trace_id(void **state)
 	check(trace_id_of_header, examples, ARRAY_LENGTH(examples));
 }
 
+static void a_traceparent_gives_its_span_and_flags(void **state)
+{
+	static const char header[] = "01-" TRACE "-f0f067aa0ba902b7-83-ff";
+	struct trace_parent parent = trace_parent_of_header(header, strlen(header));
+	struct trace_parent cut = trace_parent_of_header(header, strlen(header) - strlen("3-ff"));
+
+	(void)state;
+	assert_int_equal(parent.span_id, UINT64_C(0xf0f067aa0ba902b7));
+	assert_int_equal(parent.flags, 0x83);
+	assert_int_equal(cut.span_id, 0);
+	text_unref(parent.trace_id);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -168,6 +186,7 @@ int main(void)
 		cmocka_unit_test(a_socket_is_named_if_it_has_a_port),
 		cmocka_unit_test(a_host_header_is_kept_if_it_looks_like_one),
 		cmocka_unit_test(only_a_valid_traceparent_gives_a_trace_id),
+		cmocka_unit_test(a_traceparent_gives_its_span_and_flags),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
