@@ -8,6 +8,7 @@
 #include <string.h>
 #include <zlib.h>
 
+#include "common/http_url.h"
 #include "common/log.h"
 #include "common/memory.h"
 
@@ -142,6 +143,19 @@ static void set_pem(CURL *easy, CURLoption option, char *pem)
 		curl.easy_setopt(easy, option, &(struct curl_blob){pem, strlen(pem), CURL_BLOB_NOCOPY});
 }
 
+static void set_authorities(CURL *easy, char *pem)
+{
+	/* libcurl leaves these variables to the program. */
+	const char *file = getenv("SSL_CERT_FILE");
+	const char *folder = getenv("SSL_CERT_DIR");
+
+	set_pem(easy, CURLOPT_CAINFO_BLOB, pem);
+	if (!pem && file && file[0])
+		curl.easy_setopt(easy, CURLOPT_CAINFO, file);
+	if (pem || (folder && folder[0]))
+		curl.easy_setopt(easy, CURLOPT_CAPATH, pem ? NULL : folder);
+}
+
 static void add_header(struct transfer *transfer, const char *header)
 {
 	transfer->headers = curl.slist_append(transfer->headers, header);
@@ -203,16 +217,15 @@ static void start(struct http_client *client, struct transfer *transfer, struct 
 	curl.easy_setopt(easy, CURLOPT_USERAGENT, "phpapm/" PHPAPM_VERSION);
 	curl.easy_setopt(easy, CURLOPT_USERPWD, call->user);
 	curl.easy_setopt(easy, CURLOPT_HTTPHEADER, transfer->headers);
-	curl.easy_setopt(easy, CURLOPT_PROXY, call->is_direct ? "" : NULL);
+	/* A proxy would reach its own loopback. */
+	curl.easy_setopt(easy, CURLOPT_PROXY, call->is_direct || http_url_is_loopback(call->url) ? "" : NULL);
 	curl.easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)(call->timeout_ms > 0 ? call->timeout_ms : 1));
 	curl.easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
 	curl.easy_setopt(easy, CURLOPT_WRITEFUNCTION, take_answer);
 	curl.easy_setopt(easy, CURLOPT_WRITEDATA, transfer);
 	curl.easy_setopt(easy, CURLOPT_PRIVATE, transfer);
 	curl.easy_setopt(easy, CURLOPT_ERRORBUFFER, call->words);
-	set_pem(easy, CURLOPT_CAINFO_BLOB, client->authorities);
-	if (client->authorities)
-		curl.easy_setopt(easy, CURLOPT_CAPATH, NULL);
+	set_authorities(easy, client->authorities);
 	set_pem(easy, CURLOPT_SSLCERT_BLOB, client->certificate);
 	set_pem(easy, CURLOPT_SSLKEY_BLOB, client->key);
 	curl.multi_add_handle(client->multi, easy);
