@@ -24,5 +24,6 @@ export default [
   },
   { files: ['ui/web/**'], languageOptions: { globals: globals.browser } },
   { files: ['ui/formats/*.js'], languageOptions: { sourceType: 'script', globals: globals.browser } },
+  { files: ['tests/fleet/**'], languageOptions: { globals: globals.node } },
   { files: ['tests/browser/**'], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
 ];

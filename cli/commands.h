@@ -5,5 +5,6 @@
 
 int command_run(struct options *options);
 int command_serve(struct options *options);
+int command_http(struct options *options);
 int command_record(struct options *options);
 int command_doctor(struct options *options);

@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <string.h>
 
+#include "cli/export_flags.h"
 #include "common/clock.h"
 #include "common/memory.h"
 #include "common/units.h"
@@ -12,6 +13,8 @@
 /* Room for the largest record. */
 #define EVENT_BYTES_PER_S_MIN (64 << 10)
 #define BOTH (COMMAND_RUN | COMMAND_SERVE)
+#define SERVING (BOTH | COMMAND_HTTP)
+#define EXPORTING (COMMAND_RUN | COMMAND_HTTP)
 #define WATCHING (COMMAND_RUN | COMMAND_RECORD)
 
 static const char *set_db(struct options *options, char *value)
@@ -340,18 +343,29 @@ static const char *set_link_fd(struct options *options, char *value)
 	return set_fd(&options->link_fd, value);
 }
 
+static const char *set_end_fd(struct options *options, char *value)
+{
+	return set_fd(&options->end_fd, value);
+}
+
+static const char *set_place_fd(struct options *options, char *value)
+{
+	return set_fd(&options->place_fd, value);
+}
+
 static const char *set_no_db(struct options *options, char *value)
 {
 	return set_switch(&options->no_db, value);
 }
 
 const struct flag flags[] = {
-	{"db", "PATH", "/var/lib/phpapm/apm.db", BOTH, false, set_db, "The database"},
+	{"db", "PATH", "/var/lib/phpapm/apm.db", SERVING, false, set_db, "The database"},
 	{"listen", "ADDR:PORT", "127.0.0.1:9974", BOTH, false, set_listen,
          "Where the UI and the API are served"},
-	{"token-file", "PATH", NULL, BOTH, false, set_token_file, "Ask clients for the token in this file"},
+	{"token-file", "PATH", NULL, SERVING, false, set_token_file,
+         "Ask clients for the token in this file"},
 	{"no-auth", NULL, NULL, BOTH, false, set_no_auth, "Serve beyond loopback without a token"},
-	{"allow-host", "NAME", NULL, BOTH, true, add_allowed_host,
+	{"allow-host", "NAME", NULL, SERVING, true, add_allowed_host,
          "Also answer to this name, as behind a proxy"},
 	{"pid", "PID", NULL, WATCHING | COMMAND_DOCTOR, true, add_pid,
          "Watch only this process and its descendants"},
@@ -394,6 +408,22 @@ const struct flag flags[] = {
          "Besides those on demand"},
 	{"max-traces-per-second", "N", "10", COMMAND_RUN, false, set_max_traces_per_second,
          "Besides those on demand"},
+	{"clickhouse", "URL", NULL, SERVING, false, set_clickhouse, "The HTTP interface of a fleet's store"},
+	{"clickhouse-credentials-file", "PATH", NULL, SERVING, false, set_clickhouse_credentials_file,
+         "One line, user:password"},
+	{"clickhouse-ca-file", "PATH", NULL, SERVING, false, set_clickhouse_ca_file,
+         "Trust these authorities, and not the system's"},
+	{"clickhouse-interval", "TIME", "5s", EXPORTING, false, set_clickhouse_interval,
+         "How often data is shipped"},
+	{"clickhouse-retention", "TIME", NULL, EXPORTING, false, set_clickhouse_retention,
+         "Set how long the whole fleet's data is kept"},
+	{"node", "NAME", NULL, EXPORTING, false, set_node, "This node's name; by default the host's"},
+	{"advertise", "URL", NULL, EXPORTING, false, set_advertise,
+         "Where the central server reaches this node"},
+	{"node-token-file", "PATH", NULL, COMMAND_SERVE, false, set_node_token_file,
+         "Show nodes the token in this file"},
+	{"otlp-endpoint", "URL", NULL, EXPORTING, false, set_otlp_endpoint,
+         "Send kept requests there as OTLP/HTTP traces"},
 	{"output", "FILE", NULL, COMMAND_RECORD, false, set_output,
          "Or -o. A new file here by default; - is the standard output"},
 	{"format", "NAME", NULL, COMMAND_RECORD, false, set_format,
@@ -401,9 +431,11 @@ const struct flag flags[] = {
 	{"kind", "KIND", "cpu", COMMAND_RECORD, false, set_kind, "cpu, or wall to show waiting too"},
 	{"duration", "TIME", NULL, COMMAND_RECORD, false, set_duration, "Stop after this long"},
 	{"json", NULL, NULL, COMMAND_DOCTOR, false, set_json, "Print the report as JSON"},
-	{"listen-fd", "FD", NULL, COMMAND_SERVE, false, set_listen_fd, NULL},
-	{"link-fd", "FD", NULL, COMMAND_SERVE, false, set_link_fd, NULL},
-	{"no-db", NULL, NULL, COMMAND_SERVE, false, set_no_db, NULL},
+	{"listen-fd", "FD", NULL, COMMAND_HTTP, false, set_listen_fd, NULL},
+	{"link-fd", "FD", NULL, COMMAND_HTTP, false, set_link_fd, NULL},
+	{"end-fd", "FD", NULL, COMMAND_HTTP, false, set_end_fd, NULL},
+	{"place-fd", "FD", NULL, COMMAND_HTTP, false, set_place_fd, NULL},
+	{"no-db", NULL, NULL, COMMAND_HTTP, false, set_no_db, NULL},
 };
 
 const size_t flag_count = ARRAY_LENGTH(flags);

@@ -40,7 +40,14 @@ bool listen_address_is_loopback(const struct listen_address *address)
 	return ntohl(address->v4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
 }
 
-static char *describe(const struct listen_address *address)
+bool listen_address_is_wildcard(const struct listen_address *address)
+{
+	if (address->any.sa_family == AF_INET6)
+		return IN6_IS_ADDR_UNSPECIFIED(&address->v6.sin6_addr);
+	return address->v4.sin_addr.s_addr == htonl(INADDR_ANY);
+}
+
+char *listen_address_describe(const struct listen_address *address)
 {
 	char name[INET6_ADDRSTRLEN];
 
@@ -54,7 +61,7 @@ static char *describe(const struct listen_address *address)
 
 int listen_open(const struct listen_address *address)
 {
-	CLEANUP(freep) char *name = describe(address);
+	CLEANUP(freep) char *name = listen_address_describe(address);
 	CLEANUP(closep) int fd = socket(address->any.sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
 
 	if (fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) == 0 &&
@@ -68,13 +75,18 @@ int listen_open(const struct listen_address *address)
 	                   name, strerror(errno));
 }
 
-void listen_announce(int fd)
+struct listen_address listen_address_of(int fd)
 {
 	struct listen_address address = {0};
 
-	if (getsockname(fd, &address.any, &(socklen_t){sizeof(address)}) == 0) {
-		CLEANUP(freep) char *name = describe(&address);
+	getsockname(fd, &address.any, &(socklen_t){sizeof(address)});
+	return address;
+}
 
-		log_info("serving on http://%s/", name);
-	}
+void listen_announce(int fd)
+{
+	struct listen_address address = listen_address_of(fd);
+	CLEANUP(freep) char *name = listen_address_describe(&address);
+
+	log_info("serving on http://%s/", name);
 }

@@ -15,9 +15,14 @@ struct listen_address {
 /* "127.0.0.1:9974", "[::1]:9974", "localhost:9974", ":9974" for all addresses, or "9974" for loopback. */
 int listen_address_parse(const char *text, struct listen_address *ret);
 bool listen_address_is_loopback(const struct listen_address *address);
+bool listen_address_is_wildcard(const struct listen_address *address);
+/* "127.0.0.1:9974" or "[::1]:9974". */
+char *listen_address_describe(const struct listen_address *address);
 
 /* Returns the descriptor, or logs why there is none. */
 int listen_open(const struct listen_address *address);
 
-/* Logs the URL, with the port that was really bound. */
+/* With the port that was really bound. */
+struct listen_address listen_address_of(int fd);
+/* Logs its URL. */
 void listen_announce(int fd);

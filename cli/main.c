@@ -10,17 +10,19 @@ static const struct subcommand {
 	enum command command;
 	int (*run)(struct options *options); /* NULL for a program of its own: see cli/companion.h */
 	const char *usage;
-	const char *help;
+	const char *help; /* NULL for one that users have no use for */
 } subcommands[] = {
 	{"run", COMMAND_RUN, command_run, "[FLAGS]",
          "Watch PHP, store what is seen, and serve the UI (needs root)"},
-	{"serve", COMMAND_SERVE, command_serve, "[FLAGS]", "Serve the UI alone, over a database file"},
+	{"serve", COMMAND_SERVE, command_serve, "[FLAGS]",
+         "Serve the UI alone, over a database file or ClickHouse"},
 	{"record", COMMAND_RECORD, command_record, "[FLAGS] (--pid PID | -- COMMAND...)",
          "Write one profile of a command or a process to a file (needs root)"},
 	{"trace", 0, NULL, "[FLAGS]", "Trace the next matching request, and print its call tree"},
 	{"doctor", COMMAND_DOCTOR, command_doctor, "[FLAGS]",
          "Say what works on this machine and for each PHP, and how to mend the rest"},
 	{"top", 0, NULL, "[FLAGS]", "Show endpoints, functions, queries and live requests in the terminal"},
+	{"http", COMMAND_HTTP, command_http, "[FLAGS]", NULL},
 };
 
 static void print_help(FILE *stream)
@@ -28,8 +30,10 @@ static void print_help(FILE *stream)
 	fputs("phpapm tells why a PHP request was slow, with nothing installed in PHP.\n\n"
 	      "Usage: phpapm COMMAND [FLAGS]\n\n",
 	      stream);
-	for (size_t i = 0; i < ARRAY_LENGTH(subcommands); i++)
-		fprintf(stream, "  %-8s %s\n", subcommands[i].name, subcommands[i].help);
+	for (size_t i = 0; i < ARRAY_LENGTH(subcommands); i++) {
+		if (subcommands[i].help)
+			fprintf(stream, "  %-8s %s\n", subcommands[i].name, subcommands[i].help);
+	}
 	fputs("\n'phpapm COMMAND --help' lists a command's flags, and 'phpapm --version' prints the "
 	      "version.\n",
 	      stream);
@@ -45,7 +49,7 @@ static int run(const struct subcommand *subcommand, int count, char **arguments)
 		return EXIT_USAGE;
 	if (options.help) {
 		printf("Usage: phpapm %s %s\n\n%s.\n\n", subcommand->name, subcommand->usage,
-		       subcommand->help);
+		       subcommand->help ? subcommand->help : "Only 'phpapm run' starts this");
 		options_print_help(subcommand->command);
 		return EXIT_SUCCESS;
 	}

@@ -14,17 +14,24 @@
 /* getopt_long's values for the flags start past all characters. */
 #define FIRST_FLAG_VALUE 256
 
-/* Takes `string` over. */
-static char *own(struct options *options, char *string)
+char *options_own(struct options *options, char *string)
 {
 	return *ARRAY_APPEND(options->owned, options->owned_count) = string;
 }
 
 static int apply(struct options *options, const struct flag *flag, const char *source, const char *value)
 {
-	const char *remedy = flag->set(options, own(options, memory_copy_string(value)));
+	const char *remedy = flag->set(options, options_own(options, memory_copy_string(value)));
 
-	return remedy ? log_failure(-EINVAL, "%s cannot be \"%s\": %s", source, value, remedy) : 0;
+	/* A URL that is refused may hold a password. */
+	if (remedy && flag->value_name && strcmp(flag->value_name, "URL") == 0)
+		return log_failure(-EINVAL, "%s cannot be that URL: %s", source, remedy);
+	if (remedy)
+		return log_failure(-EINVAL, "%s cannot be \"%s\": %s", source, value, remedy);
+	if (flag->commands & COMMAND_HTTP)
+		*ARRAY_APPEND(options->http_flags, options->http_flag_count) =
+			options_own(options, memory_printf("--%s=%s", flag->name, value));
+	return 0;
 }
 
 static char *trimmed(char *text)
@@ -37,10 +44,10 @@ static char *trimmed(char *text)
 }
 
 /* An empty variable counts as unset. */
-static int apply_environment(enum command command, struct options *options, const struct flag *flag)
+static int apply_environment(enum command command, struct options *options, const struct flag *flag,
+                             bool *applied)
 {
 	CLEANUP(freep) char *variable = memory_printf("PHPAPM_%s", flag->name);
-	bool applied = false;
 
 	for (char *at = variable; *at; at++)
 		*at = *at == '-' ? '_' : toupper((unsigned char)*at);
@@ -52,9 +59,9 @@ static int apply_environment(enum command command, struct options *options, cons
 
 		if (value[0] && apply(options, flag, variable, value) < 0)
 			return -EINVAL;
-		applied |= value[0] != '\0';
+		*applied |= value[0] != '\0';
 	}
-	return applied || !flag->fallback ? 0 : apply(options, flag, flag->name, flag->fallback);
+	return *applied || !flag->fallback ? 0 : apply(options, flag, flag->name, flag->fallback);
 }
 
 static void list_flags(enum command command, struct option *list)
@@ -116,14 +123,42 @@ static int apply_arguments(enum command command, int count, char **arguments, st
 
 static int check_access(const struct options *options)
 {
-	if (options->listen_fd >= 0)
-		return 0;
 	if (options->token_file && options->no_auth)
 		return log_failure(-EINVAL,
 		                   "--token-file and --no-auth contradict each other: give one of them");
 	if (!options->token_file && !options->no_auth && !listen_address_is_loopback(&options->listen))
 		return log_failure(-EINVAL, "--listen beyond loopback would show your data to the network: "
 		                            "add --token-file PATH, or --no-auth");
+	return 0;
+}
+
+static bool is_given(const bool *given, const char *name)
+{
+	size_t i = 0;
+
+	while (strcmp(flags[i].name, name) != 0)
+		i++;
+	return given[i];
+}
+
+static bool is_about_clickhouse(const struct flag *flag)
+{
+	return strncmp(flag->name, "clickhouse", strlen("clickhouse")) == 0 ||
+	       strcmp(flag->name, "advertise") == 0 || strcmp(flag->name, "node-token-file") == 0;
+}
+
+static int check_clickhouse(const struct options *options, const bool *given)
+{
+	const struct export_options *exports = &options->exports;
+
+	for (size_t i = 0; !exports->clickhouse_url && i < flag_count; i++) {
+		if (given[i] && is_about_clickhouse(&flags[i]))
+			return log_failure(-EINVAL, "--%s does nothing without --clickhouse URL: add that",
+			                   flags[i].name);
+	}
+	if (exports->ca_file && strncasecmp(exports->clickhouse_url, "https:", strlen("https:")) != 0)
+		return log_failure(-EINVAL, "--clickhouse-ca-file does nothing without TLS: "
+		                            "give --clickhouse a URL that starts with https://");
 	return 0;
 }
 
@@ -151,20 +186,27 @@ int options_parse(enum command command, int count, char **arguments, struct opti
 {
 	CLEANUP(freep) bool *given = memory_new(flag_count * sizeof(*given));
 
-	*ret = (struct options){.listen_fd = -1, .link_fd = -1};
+	*ret = (struct options){.listen_fd = -1, .link_fd = -1, .end_fd = -1, .place_fd = -1};
 
 	int error = apply_arguments(command, count, arguments, ret, given);
 	if (error || ret->help)
 		return error;
+	if (command == COMMAND_SERVE && is_given(given, "db") && is_given(given, "clickhouse"))
+		return log_failure(-EINVAL,
+		                   "--db and --clickhouse are two stores to serve: give one of them");
+	/* A flag wins over a variable, also over that of the other store. */
+	bool serves_file = command == COMMAND_SERVE && is_given(given, "db");
 	for (size_t i = 0; !error && i < flag_count; i++) {
-		if (!given[i] && (flags[i].commands & command))
-			error = apply_environment(command, ret, &flags[i]);
+		bool is_overruled = serves_file && is_about_clickhouse(&flags[i]);
+
+		if (!given[i] && !is_overruled && (flags[i].commands & command))
+			error = apply_environment(command, ret, &flags[i], &given[i]);
 	}
-	if (error)
+	if (error || !(command & (SERVING_COMMANDS | COMMAND_RECORD)))
 		return error;
-	if (command == COMMAND_DOCTOR)
-		return 0;
-	return command == COMMAND_RECORD ? settle_recording(ret) : check_access(ret);
+	if (command == COMMAND_RECORD)
+		return settle_recording(ret);
+	return check_access(ret) < 0 ? -EINVAL : check_clickhouse(ret, given);
 }
 
 void options_clear(struct options *options)
@@ -173,6 +215,7 @@ void options_clear(struct options *options)
 		free(options->owned[--options->owned_count]);
 	free(options->owned);
 	free(options->allowed_hosts);
+	free(options->http_flags);
 	free(options->collector.targets.pids);
 	free(options->collector.targets.containers.namespaces);
 	free(options->collector.targets.containers.excluded);

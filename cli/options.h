@@ -13,6 +13,7 @@ enum command {
 	COMMAND_SERVE = 2,
 	COMMAND_RECORD = 4,
 	COMMAND_DOCTOR = 8,
+	COMMAND_HTTP = 16, /* the child of `run`, which hands it the flags that they share */
 };
 
 struct record_options {
@@ -23,20 +24,38 @@ struct record_options {
 	char **command;      /* NULL with --pid */
 };
 
+struct export_options {
+	const char *clickhouse_url;
+	const char *credentials_file;
+	const char *ca_file;
+	int64_t interval_ns;
+	int64_t retention_s; /* 0 leaves the fleet's */
+	const char *node;    /* NULL for the host's name */
+	const char *advertised_url;
+	const char *otlp_endpoint;
+};
+
 struct options {
 	struct collector_config collector;
 	struct record_options record;
+	struct export_options exports;
 	struct listen_address listen;
 	const char *token_file;
+	const char *node_token_file;
 	bool no_auth;
 	char **allowed_hosts;
 	size_t allowed_host_count;
-	/* `run` passes these descriptors to its `serve`; else they are -1. */
+	/* `run` passes these descriptors to its child; else they are -1. */
 	int listen_fd;
 	int link_fd;
+	int end_fd;
+	int place_fd;
 	bool no_db; /* and this, while it has no database open */
 	bool json;
 	bool help;
+
+	char **http_flags; /* "--name=value" for that child */
+	size_t http_flag_count;
 
 	char **owned; /* values that the fields above point into */
 	size_t owned_count;
@@ -45,5 +64,7 @@ struct options {
 /* `arguments` start with the command's name. Logs what is wrong. `*ret` needs clearing either way. */
 int options_parse(enum command command, int count, char **arguments, struct options *ret);
 void options_clear(struct options *options);
+/* Takes `string` over, until the options are cleared. */
+char *options_own(struct options *options, char *string);
 
 void options_print_help(enum command command);

@@ -4,18 +4,17 @@
 #include <errno.h>
 #include <string.h>
 
-#include "collector/discover/procfs.h"
+#include "cli/secret_file.h"
 #include "common/log.h"
 #include "common/memory.h"
 
 #define TOKEN_BYTES_MAX 512
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-#define REMEDY "give --token-file a file with one word of ASCII, as from 'openssl rand -hex 24'"
 
-static int extract(const char *source, const char *text, size_t length, const char *remedy, char **ret)
+static int extract(const char *source, const char *text, const char *remedy, char **ret)
 {
-	const char *start = text + (strncmp(text, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0);
-	const char *end = text + length;
+	const char *start = without_byte_order_mark(text);
+	const char *end = text + strlen(text);
+
 	while (start < end && isspace((unsigned char)*start))
 		start++;
 	while (start < end && isspace((unsigned char)end[-1]))
@@ -31,26 +30,23 @@ static int extract(const char *source, const char *text, size_t length, const ch
 	return 0;
 }
 
+int token_read_for(const char *flag, const char *path, char **ret)
+{
+	CLEANUP(freep)
+	char *remedy =
+		memory_printf("give %s a file with one word of ASCII, as from 'openssl rand -hex 24'", flag);
+	CLEANUP(freep) char *text = NULL;
+	int error = secret_file_read(path, TOKEN_BYTES_MAX, remedy, &text);
+
+	return error ? error : extract(path, text, remedy, ret);
+}
+
 int token_read(const char *path, char **ret)
 {
-	char text[TOKEN_BYTES_MAX + 2];
-	struct file_identity identity;
-
-	/* The HTTP process reads it again, so a pipe will not do. */
-	int error = file_identity_of(path, &identity);
-	ssize_t length = error ? error : read_small_file(path, text, sizeof(text));
-	if (error == -EINVAL)
-		return log_failure(error, "%s is not a plain file: " REMEDY, path);
-	if (length < 0)
-		return log_failure((int)length, "cannot read %s (%s): " REMEDY, path, strerror((int)-length));
-	if (length > TOKEN_BYTES_MAX)
-		return log_failure(-EINVAL, "%s is too long for a token: " REMEDY, path);
-
-	return extract(path, text, length, REMEDY, ret);
+	return token_read_for("--token-file", path, ret);
 }
 
 int token_from_variable(const char *name, const char *value, char **ret)
 {
-	return extract(name, value, strlen(value), "set it to the one word in the server's --token-file",
-	               ret);
+	return extract(name, value, "set it to the one word in the server's --token-file", ret);
 }

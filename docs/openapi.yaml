@@ -918,5 +918,20 @@ components:
           description: By cause, as stored for the range.
           type: object
           additionalProperties: *amount
+        exports:
+          description: One for each destination that this process sends to. Counts are since its start.
+          type: array
+          items:
+            type: object
+            required: [name, destination, last_success, trouble, sent, dropped, queued, rejected_spans]
+            properties:
+              name: {type: string, examples: [clickhouse, otlp]}
+              destination: {type: string, description: "Its URL, without a query."}
+              last_success: *maybe-time
+              trouble: {type: [string, "null"], description: What went wrong in the latest attempt.}
+              sent: {type: [integer, "null"], description: Kept requests that it has taken.}
+              dropped: {type: [integer, "null"], description: Those that it will never get.}
+              queued: {type: [integer, "null"], description: Those that waited after the latest attempt.}
+              rejected_spans: {type: [integer, "null"], description: Of requests that count as sent.}
         loss_meanings: {type: object, additionalProperties: *text}
         overflow_meanings: {type: object, additionalProperties: *text}

@@ -4,7 +4,8 @@ LIBRARIES += libprotobuf-c zlib
 SOURCES += $(BUILD)/gen/pprof.pb-c.c
 GENERATED += $(BUILD)/gen/pprof.pb-c.h $(BUILD)/gen/svg_script.h
 
-$(BUILD)/gen/%.pb-c.c $(BUILD)/gen/%.pb-c.h: ui/formats/%.proto | build-packages
+vpath %.proto ui/formats
+$(BUILD)/gen/%.pb-c.c $(BUILD)/gen/%.pb-c.h: %.proto | build-packages
 	@mkdir -p $(@D)
 	protoc-c --proto_path=$(<D) --c_out=$(@D) $<
 

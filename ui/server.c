@@ -116,6 +116,13 @@ static void wait_for_end(int signal_fd, int link_fd)
 		continue;
 }
 
+static int open_store(const struct server_config *config, struct reader_pool **ret)
+{
+	if (config->is_fleet)
+		return reader_pool_open_fleet(&config->clickhouse, ret);
+	return config->db_path ? reader_pool_open(config->db_path, ret) : 0;
+}
+
 int server_run(const struct server_config *config)
 {
 	CLEANUP(server_clear) struct server server = {.api.started_ns = clock_monotonic_ns()};
@@ -124,17 +131,22 @@ int server_run(const struct server_config *config)
 
 	if (signal_fd < 0)
 		return signal_fd;
+	/* A server that is called may hang up. */
+	signal(SIGPIPE, SIG_IGN);
 	/* By default each connection's thread would get a heap of its own. */
 	mallopt(M_ARENA_MAX, 1);
 	mallopt(M_MMAP_THRESHOLD, MMAP_THRESHOLD_BYTES);
 	/* jansson would otherwise seed itself in whichever threads come first. */
 	json_object_seed(0);
 	server.api.link = link_client_new(config->link_fd, LINK_TIMEOUT_MS);
-	error = config->db_path ? reader_pool_open(config->db_path, &server.api.readers) : 0;
+	server.api.exports = config->exports;
+	error = open_store(config, &server.api.readers);
 	if (error)
 		api_suspect_store(&server.api);
 	else
 		error = privileges_drop();
+	if (!error && config->start_exports)
+		error = config->start_exports(config->exports.context);
 	if (!error)
 		error = guard_new(config, &server.guard);
 	if (!error)

@@ -70,6 +70,13 @@ groups:
         annotations:
           summary: "phpapm on {{ $labels.instance }} cannot write its database; its pages say why"
 
+      - alert: PhpapmNotExporting
+        expr: phpapm_export_failing == 1 or rate(phpapm_export_dropped_requests_total[5m]) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "phpapm on {{ $labels.instance }} fails to send to {{ $labels.export }}; its Status page says why"
+
       - alert: PhpapmTargetUnsupported
         expr: phpapm_targets{state="unsupported"} > 0
         for: 15m

@@ -77,6 +77,10 @@ tests:
       - {series: 'phpapm_losses_total{instance="well", cause="frame_fault"}', values: 0+5x20}
       - {series: 'phpapm_database_writable{instance="full"}', values: 0+0x20}
       - {series: 'phpapm_database_writable{instance="well"}', values: 1+0x20}
+      - {series: 'phpapm_export_failing{instance="cut-off", export="clickhouse"}', values: 1+0x20}
+      - {series: 'phpapm_export_failing{instance="once", export="clickhouse"}', values: 1+0x5 0+0x14}
+      - {series: 'phpapm_export_dropped_requests_total{instance="behind", export="otlp"}', values: 0+5x20}
+      - {series: 'phpapm_export_dropped_requests_total{instance="once", export="otlp"}', values: 0 900+0x19}
       - {series: 'phpapm_targets{instance="old", state="unsupported"}', values: 1+0x20}
       - {series: 'phpapm_targets{instance="well", state="unsupported"}', values: 0+0x20}
       - {series: 'phpapm_targets{instance="well", state="ok"}', values: 3+0x20}
@@ -98,6 +102,13 @@ tests:
         exp_alerts:
           - exp_labels: {instance: full, severity: warning}
             exp_annotations: {summary: phpapm on full cannot write its database; its pages say why}
+      - alertname: PhpapmNotExporting
+        eval_time: 18m
+        exp_alerts:
+          - exp_labels: {instance: cut-off, export: clickhouse, severity: warning}
+            exp_annotations: {summary: phpapm on cut-off fails to send to clickhouse; its Status page says why}
+          - exp_labels: {instance: behind, export: otlp, severity: warning}
+            exp_annotations: {summary: phpapm on behind fails to send to otlp; its Status page says why}
       - alertname: PhpapmTargetUnsupported
         eval_time: 18m
         exp_alerts:

@@ -1,5 +1,7 @@
-"""The fixtures of the end-to-end tests."""
+"""The fixtures of the end-to-end tests, and a receiver of traces."""
+
+from otlp_fixtures import codec, export, receive, receiver  # noqa: F401
 
 from tests.e2e.conftest import (  # noqa: F401
-    bpf_can_be_loaded, database, mariadb, pytest_configure, serve, stack, walk, watch,
+    bpf_can_be_loaded, database, folder, mariadb, pytest_configure, refused, serve, stack, walk, watch,
 )

@@ -100,6 +100,24 @@ static void wrong_usage_is_refused_and_the_network_needs_a_choice(void **state)
 		{"--db=", COMMAND_RUN, -EINVAL},
 		{"-x", COMMAND_RUN, -EINVAL},
 		{"apm.db", COMMAND_SERVE, -EINVAL},
+		{"--clickhouse https://ch --clickhouse-ca-file c --node-token-file t", COMMAND_SERVE, 0},
+		{"--clickhouse http://ch --clickhouse-interval 1s --clickhouse-retention 30d", COMMAND_RUN,
+	         0},
+		{"--node web-1.example.com --otlp-endpoint http://localhost:4318", COMMAND_RUN, 0},
+		{"--clickhouse http://ch --db apm.db", COMMAND_SERVE, -EINVAL},
+		{"--clickhouse http://ch --clickhouse-ca-file c", COMMAND_RUN, -EINVAL},
+		{"--clickhouse http://ch --clickhouse-interval 0", COMMAND_RUN, -EINVAL},
+		{"--clickhouse http://ch --clickhouse-retention 30m", COMMAND_RUN, -EINVAL},
+		{"--clickhouse http://ch --advertise web:9974", COMMAND_RUN, -EINVAL},
+		{"--clickhouse tcp://ch:9000", COMMAND_RUN, -EINVAL},
+		{"--clickhouse-credentials-file c", COMMAND_SERVE, -EINVAL},
+		{"--clickhouse-interval 5s", COMMAND_RUN, -EINVAL},
+		{"--advertise http://web", COMMAND_RUN, -EINVAL},
+		{"--node-token-file t", COMMAND_SERVE, -EINVAL},
+		{"--node=", COMMAND_RUN, -EINVAL},
+		{"--node a/b", COMMAND_RUN, -EINVAL},
+		{"--otlp-endpoint http://otel/?key=1", COMMAND_RUN, -EINVAL},
+		{"--otlp-endpoint http://otel", COMMAND_SERVE, -EINVAL},
 	};
 
 	(void)state;
@@ -109,6 +127,33 @@ static void wrong_usage_is_refused_and_the_network_needs_a_choice(void **state)
 		if (parse(cases[i].command, cases[i].line, NULL, &options) != cases[i].expected)
 			fail_msg("\"%s\" is judged wrongly", cases[i].line);
 	}
+}
+
+static void a_file_to_serve_wins_over_the_fleet_in_the_environment(void **state)
+{
+	static const char *const variables[] = {"PHPAPM_CLICKHOUSE=http://ch", "PHPAPM_NODE_TOKEN_FILE=t",
+	                                        NULL};
+	CLEANUP(options_clear) struct options file;
+	CLEANUP(options_clear) struct options fleet;
+
+	(void)state;
+	assert_int_equal(parse(COMMAND_SERVE, "--db apm.db", variables, &file), 0);
+	assert_null(file.exports.clickhouse_url);
+	assert_int_equal(parse(COMMAND_SERVE, "", variables, &fleet), 0);
+	assert_string_equal(fleet.exports.clickhouse_url, "http://ch");
+}
+
+static void a_node_answers_to_the_name_that_it_advertises(void **state)
+{
+	CLEANUP(options_clear) struct options options;
+
+	(void)state;
+	assert_int_equal(parse(COMMAND_RUN, "--clickhouse http://ch --advertise https://web:8443/apm/", NULL,
+	                       &options),
+	                 0);
+	assert_string_equal(options.exports.advertised_url, "https://web:8443/apm");
+	assert_int_equal(options.allowed_host_count, 1);
+	assert_string_equal(options.allowed_hosts[0], "web");
 }
 
 static void help_needs_no_valid_settings(void **state)
@@ -128,6 +173,8 @@ int main(void)
 		cmocka_unit_test(a_flag_wins_over_its_variable_and_an_empty_variable_is_unset),
 		cmocka_unit_test(commas_part_only_repeatable_variables),
 		cmocka_unit_test(wrong_usage_is_refused_and_the_network_needs_a_choice),
+		cmocka_unit_test(a_file_to_serve_wins_over_the_fleet_in_the_environment),
+		cmocka_unit_test(a_node_answers_to_the_name_that_it_advertises),
 		cmocka_unit_test(help_needs_no_valid_settings),
 	};
 

@@ -1,6 +1,7 @@
 /* The routes under /api/v1/, as docs/openapi.yaml describes them. */
 #pragma once
 
+#include "common/export_report.h"
 #include "ui/api/reader_pool.h"
 #include "ui/http/exchange.h"
 #include "ui/link_client.h"
@@ -10,6 +11,7 @@
 struct api {
 	struct reader_pool *readers; /* NULL while the collector has no database open */
 	struct link_client *link;
+	struct export_source exports;
 	int64_t started_ns; /* on clock_monotonic_ns() */
 };
 

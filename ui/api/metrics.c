@@ -278,6 +278,54 @@ static void write_store(struct prometheus_writer *writer, struct reader_pool *re
 	reader_pool_return(readers, reader);
 }
 
+static const struct export_family {
+	const char *name;
+	const char *type;
+	size_t offset; /* of a count in struct export_state */
+	const char *help;
+} export_families[] = {
+	{"phpapm_export_sent_requests_total", "counter", offsetof(struct export_state, sent),
+         "Kept requests that the destination has taken."},
+	{"phpapm_export_dropped_requests_total", "counter", offsetof(struct export_state, dropped),
+         "Kept requests that it refused, or that found no room in the queue."},
+	{"phpapm_export_queued_requests", "gauge", offsetof(struct export_state, queued),
+         "Kept requests that waited after the latest attempt."},
+	{"phpapm_export_rejected_spans_total", "counter", offsetof(struct export_state, rejected_spans),
+         "Spans that it rejected from what it took."},
+};
+
+static void write_export(struct prometheus_writer *writer, const struct export_report *report, int64_t number)
+{
+	if (number != EXPORT_UNKNOWN)
+		prometheus_number(writer, &(struct prometheus_labels){{{"export", report->name}}}, number);
+}
+
+static void write_exports(struct prometheus_writer *writer, const struct export_source *source)
+{
+	struct export_report reports[EXPORTS_MAX];
+	size_t count = export_source_read(source, reports);
+
+	prometheus_family(writer, "phpapm_export_failing", "gauge",
+	                  "1 if the latest attempt to send had trouble; the Status page says what.");
+	for (size_t i = 0; i < count; i++)
+		write_export(writer, &reports[i], reports[i].state.trouble[0] != '\0');
+	prometheus_family(writer, "phpapm_export_last_success_timestamp_seconds", "gauge",
+	                  "When an attempt last succeeded.");
+	for (size_t i = 0; i < count; i++) {
+		int64_t unix_us = reports[i].state.success_unix_us;
+
+		write_export(writer, &reports[i], unix_us ? unix_us / US_PER_S : EXPORT_UNKNOWN);
+	}
+	for (size_t family = 0; family < ARRAY_LENGTH(export_families); family++) {
+		const struct export_family *of = &export_families[family];
+
+		prometheus_family(writer, of->name, of->type, of->help);
+		for (size_t i = 0; i < count; i++)
+			write_export(writer, &reports[i],
+			             *(int64_t *)((char *)&reports[i].state + of->offset));
+	}
+}
+
 static void write_all(struct prometheus_writer *writer, const struct api *api)
 {
 	CLEANUP(answers_clear) struct answers answers = {0};
@@ -291,6 +339,7 @@ static void write_all(struct prometheus_writer *writer, const struct api *api)
 	if (answers.status)
 		write_collected(writer, &answers);
 	write_own_cost(writer, api, answers.status);
+	write_exports(writer, &api->exports);
 	if (api->readers)
 		write_store(writer, api->readers);
 }

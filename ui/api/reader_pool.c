@@ -6,23 +6,27 @@
 #include "common/memory.h"
 
 /* One slow read leaves the pages working. Each has its own page cache. Further requests wait their turn. */
-#define READER_COUNT 2
+#define LOCAL_READERS 2
+/* These only wait while the engine works. */
+#define FLEET_READERS 6
 
 struct reader_pool {
 	pthread_mutex_t lock;
 	pthread_cond_t returned;
-	struct reader *idle[READER_COUNT];
+	struct reader *idle[FLEET_READERS];
 	size_t idle_count;
 };
 
-int reader_pool_open(const char *db_path, struct reader_pool **ret)
+/* Of a fleet's store if there is one, else of the file. */
+static int open_pool(const struct clickhouse_config *fleet, const char *db_path, struct reader_pool **ret)
 {
 	struct reader_pool *pool = memory_new(sizeof(*pool));
 
 	pthread_mutex_init(&pool->lock, NULL);
 	pthread_cond_init(&pool->returned, NULL);
-	for (; pool->idle_count < READER_COUNT; pool->idle_count++) {
-		int error = reader_open(db_path, &pool->idle[pool->idle_count]);
+	for (; pool->idle_count < (fleet ? FLEET_READERS : LOCAL_READERS); pool->idle_count++) {
+		struct reader **reader = &pool->idle[pool->idle_count];
+		int error = fleet ? clickhouse_reader_open(fleet, reader) : reader_open(db_path, reader);
 
 		if (error) {
 			reader_pool_free(pool);
@@ -31,6 +35,16 @@ int reader_pool_open(const char *db_path, struct reader_pool **ret)
 	}
 	*ret = pool;
 	return 0;
+}
+
+int reader_pool_open(const char *db_path, struct reader_pool **ret)
+{
+	return open_pool(NULL, db_path, ret);
+}
+
+int reader_pool_open_fleet(const struct clickhouse_config *config, struct reader_pool **ret)
+{
+	return open_pool(config, NULL, ret);
 }
 
 void reader_pool_free(struct reader_pool *pool)

@@ -174,6 +174,37 @@ static json_t *store_json(const struct store_usage *usage, json_t *health)
 	return store;
 }
 
+static json_t *export_count_json(int64_t count)
+{
+	return count == EXPORT_UNKNOWN ? json_null() : json_integer(count);
+}
+
+static json_t *export_json(const struct export_report *report)
+{
+	const struct export_state *state = &report->state;
+	CLEANUP(text_unrefp) struct text *trouble = state->trouble[0] ? text_from(state->trouble) : NULL;
+	json_t *export = json_pack("{s:s, s:s}", "name", report->name, "destination", report->destination);
+
+	json_object_set_new(export, "last_success", json_from_time(state->success_unix_us));
+	json_object_set_new(export, "trouble", json_from_text(trouble));
+	json_object_set_new(export, "sent", export_count_json(state->sent));
+	json_object_set_new(export, "dropped", export_count_json(state->dropped));
+	json_object_set_new(export, "queued", export_count_json(state->queued));
+	json_object_set_new(export, "rejected_spans", export_count_json(state->rejected_spans));
+	return export;
+}
+
+static json_t *exports_json(const struct api *api)
+{
+	struct export_report reports[EXPORTS_MAX];
+	size_t count = export_source_read(&api->exports, reports);
+	json_t *exports = json_array();
+
+	for (size_t i = 0; i < count; i++)
+		json_array_append_new(exports, export_json(&reports[i]));
+	return exports;
+}
+
 static json_t *losses_json(const struct loss_list *list)
 {
 	json_t *losses = json_object();
@@ -227,6 +258,7 @@ int api_status(struct call *call)
 	json_object_set_new(members, "store", store_json(&usage, json_object_get(answer, "store")));
 	json_object_set_new(members, "losses", live_losses ? json_incref(live_losses) : losses_json(stored));
 	json_object_set_new(members, "range_losses", losses_json(stored));
+	json_object_set_new(members, "exports", exports_json(call->api));
 	add_meanings(members);
 	error = call_begin_json(call, members, &writer);
 	if (!error)

@@ -22,3 +22,10 @@ export async function listed({ page, argument }) {
   await open(page, '');
   await page.getByRole('link', { name: argument }).first().waitFor();
 }
+
+/** @param {Walk} walk its argument is the destination of an export that has never succeeded */
+export async function failingExport({ page, argument }) {
+  await open(page, 'status');
+  const row = page.getByRole('row').filter({ has: page.getByRole('cell', { name: argument, exact: true }) });
+  await row.getByText('failing').waitFor();
+}

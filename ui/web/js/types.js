@@ -176,11 +176,24 @@
  */
 
 /**
+ * @typedef {object} Export
+ * @property {string} name
+ * @property {string} destination
+ * @property {string | null} last_success
+ * @property {string | null} trouble
+ * @property {number | null} sent
+ * @property {number | null} dropped
+ * @property {number | null} queued
+ * @property {number | null} rejected_spans
+ */
+
+/**
  * @typedef {object} Status
  * @property {string} version
  * @property {Cost & Shedding & {state: string, overflows?: Record<string, number>}} collector
  * @property {Cost} server
  * @property {Store} store
+ * @property {Export[]} exports
  * @property {Record<string, number>} losses
  * @property {Record<string, number>} range_losses
  * @property {Record<string, string>} loss_meanings

@@ -9,7 +9,7 @@ import { UNKNOWN, count, duration, moment, percent, size } from '../format.js';
 
 /** @import {Tone} from '../components/parts.js' */
 /** @import {Column} from '../components/table.js' */
-/** @import {Status, Target} from '../types.js' */
+/** @import {Export, Status, Target} from '../types.js' */
 
 const US_PER_S = 1e6;
 
@@ -26,6 +26,27 @@ const TARGET_COLUMNS = [
   { label: 'Probes', class: 'optional', cell: (target) => target.request_probes ?? UNKNOWN },
   numberColumn('Workers', 'workers'),
   numberColumn('PID', 'pid', String),
+];
+
+/** @param {Export} item */
+function exportBadge({ trouble, last_success: lastSuccess }) {
+  if (trouble) {
+    return badge('failing', 'bad');
+  }
+  return lastSuccess ? badge('ok', 'good') : muted('nothing sent yet');
+}
+
+/** @type {Column<Export>[]} */
+const EXPORT_COLUMNS = [
+  { label: 'Export', cell: (item) => h('span', { class: 'name' }, item.name) },
+  { label: 'Destination', class: 'optional', cell: (item) => item.destination },
+  { label: 'State', cell: exportBadge },
+  { label: 'Trouble', class: 'wrap', cell: (item) => item.trouble ?? muted(UNKNOWN) },
+  { label: 'Last success', cell: (item) => (item.last_success ? moment(item.last_success) : UNKNOWN) },
+  numberColumn('Requests sent', 'sent'),
+  numberColumn('Queued', 'queued'),
+  numberColumn('Dropped', 'dropped'),
+  numberColumn('Spans rejected', 'rejected_spans'),
 ];
 
 /** @param {number | null | undefined} value in percent */
@@ -99,6 +120,7 @@ export async function statusPage(signal) {
     content: [
       costTiles(status),
       card('Targets', [], targets, ...past),
+      status.exports.length > 0 && card('Exports', [], new Table(EXPORT_COLUMNS, status.exports).element),
       card('Losses', [], lossesTable(status)),
       overflowsCard(status),
       muted(`phpapm ${status.version}`),
