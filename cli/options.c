@@ -156,7 +156,8 @@ static int check_clickhouse(const struct options *options, const bool *given)
 			return log_failure(-EINVAL, "--%s does nothing without --clickhouse URL: add that",
 			                   flags[i].name);
 	}
-	if (exports->ca_file && strncasecmp(exports->clickhouse_url, "https:", strlen("https:")) != 0)
+	if (exports->clickhouse_url && exports->ca_file &&
+	    strncasecmp(exports->clickhouse_url, "https:", strlen("https:")) != 0)
 		return log_failure(-EINVAL, "--clickhouse-ca-file does nothing without TLS: "
 		                            "give --clickhouse a URL that starts with https://");
 	return 0;

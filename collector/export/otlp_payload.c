@@ -12,7 +12,10 @@ struct otlp_payload {
 	const struct otlp_config *config;
 	struct obstack arena;
 	Otlp__Export *export;
-	const struct series **origins; /* of each of its resources */
+	struct origin {
+		const struct series *series;
+		Otlp__ScopeSpans *scope;
+	} * origins; /* one for each resource */
 	size_t origin_count;
 	int64_t span_count;
 	size_t size_bytes;
@@ -74,8 +77,8 @@ static bool have_one_origin(const struct series *a, const struct series *b)
 static Otlp__ScopeSpans *scope_for(struct otlp_payload *payload, const struct series *series)
 {
 	for (size_t i = 0; i < payload->origin_count; i++) {
-		if (have_one_origin(payload->origins[i], series))
-			return payload->export->resource_spans[i]->scope_spans[0];
+		if (have_one_origin(payload->origins[i].series, series))
+			return payload->origins[i].scope;
 	}
 
 	Otlp__ResourceSpans *group = ARENA_MESSAGE(&payload->arena, otlp__resource_spans);
@@ -86,7 +89,7 @@ static Otlp__ScopeSpans *scope_for(struct otlp_payload *payload, const struct se
 	scope->scope->version = PHPAPM_VERSION;
 	ARENA_APPEND(&payload->arena, group, scope_spans, scope);
 	ARENA_APPEND(&payload->arena, payload->export, resource_spans, group);
-	*ARRAY_APPEND(payload->origins, payload->origin_count) = series;
+	*ARRAY_APPEND(payload->origins, payload->origin_count) = (struct origin){series, scope};
 	payload->size_bytes += protobuf_c_message_get_packed_size(&group->base);
 	return scope;
 }

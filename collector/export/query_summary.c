@@ -33,7 +33,7 @@ static bool is_one_of(const struct summarizer *summarizer, const struct sql_toke
 	return sql_token_is_one_of(&summarizer->lexer, token, words);
 }
 
-static bool is_symbol(const struct sql_lexer *lexer, const struct sql_token *token, char symbol)
+static bool is_symbol(const struct sql_lexer *lexer, const struct sql_token *token, int symbol)
 {
 	return token->kind == SQL_SYMBOL && lexer->sql[token->start] == symbol;
 }

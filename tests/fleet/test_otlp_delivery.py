@@ -26,6 +26,7 @@ def test_a_transient_failure_is_retried_with_the_same_payload(export, receiver):
     throttled, *retries = receiver.posts
     assert [post.body for post in retries] == [throttled.body] * 2
     assert retries[0].time_s - throttled.time_s >= 2
+    assert retries[1].time_s - retries[0].time_s >= 1.5, "the second pause is 2 s, less its jitter"
     log = watched.collector.log
     assert (log.count("has trouble: the receiver answered 429"), log.count("works again")) == (1, 1)
 
