@@ -26,4 +26,5 @@ export default [
   { files: ['ui/formats/*.js'], languageOptions: { sourceType: 'script', globals: globals.browser } },
   { files: ['tests/fleet/**'], languageOptions: { globals: globals.node } },
   { files: ['tests/browser/**'], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
+  { files: ['tests/fleet/**'], languageOptions: { globals: globals.node } },
 ];

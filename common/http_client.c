@@ -57,6 +57,7 @@ struct transfer {
 	CURL *easy;
 	struct curl_slist *headers;
 	void *compressed;
+	size_t capacity; /* of the answer */
 	bool is_too_long;
 };
 
@@ -130,7 +131,10 @@ static size_t take_answer(char *bytes, size_t size, size_t count, void *context)
 	transfer->is_too_long = call->answer_bytes + length > call->answer_bytes_max;
 	if (transfer->is_too_long)
 		return 0;
-	call->answer = memory_resize(call->answer, call->answer_bytes + length + 1, 1);
+	if (call->answer_bytes + length >= transfer->capacity) {
+		transfer->capacity = 2 * (call->answer_bytes + length);
+		call->answer = memory_resize(call->answer, transfer->capacity + 1, 1);
+	}
 	memcpy(call->answer + call->answer_bytes, bytes, length);
 	call->answer_bytes += length;
 	call->answer[call->answer_bytes] = '\0';

@@ -15,6 +15,7 @@ void address_clear(struct address *address)
 {
 	free(address->server);
 	free(address->database);
+	free(address->cluster);
 	free(address->settings);
 	*address = (struct address){0};
 }
@@ -29,6 +30,7 @@ static const char *take_parameters(char *parameters, struct address *address)
 {
 	for (char *one; (one = strsep(&parameters, "&"));) {
 		const char *database = after(one, "database=");
+		const char *cluster = after(one, "cluster=");
 
 		if (after(one, "password=") || after(one, "user="))
 			return MOVE_CREDENTIALS;
@@ -37,6 +39,11 @@ static const char *take_parameters(char *parameters, struct address *address)
 		if (database) {
 			free(address->database);
 			address->database = memory_copy_string(database);
+		} else if (cluster) {
+			if (!cluster[0] || cluster[strspn(cluster, NAME_CHARACTERS "-")])
+				return "name the cluster with letters, digits, hyphens and underscores";
+			free(address->cluster);
+			address->cluster = memory_copy_string(cluster);
 		} else if (one[0]) {
 			CLEANUP(freep) char *earlier = address->settings;
 

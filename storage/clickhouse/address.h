@@ -6,6 +6,7 @@
 struct address {
 	char *server;   /* with its scheme and path; fit for showing */
 	char *database; /* letters, digits and underscores */
+	char *cluster;  /* the same, and hyphens; NULL for a single server */
 	char *settings; /* the URL's other parameters, each with a "&" before it */
 };
 

@@ -19,6 +19,10 @@
 #define SETTINGS "wait_end_of_query=1&default_format=RowBinary"
 #define INSERT_SETTINGS "&insert_deduplicate=0&insert_distributed_sync=1"
 
+/* For a shipper on a cluster: a replica that lacks an insert from before the last second does not answer. */
+#define FRESH_SETTINGS \
+	"&max_replica_delay_for_distributed_queries=1&fallback_to_stale_replicas_for_distributed_queries=0"
+
 /* ClickHouse's codes. */
 #define CODE_UNKNOWN_TABLE 60
 #define CODE_UNKNOWN_DATABASE 81
@@ -170,15 +174,26 @@ static void expect_no_answer(struct connection *connection)
 		connection_check(connection, &(struct decoder){.failed = true});
 }
 
-struct decoder connection_select(struct connection *connection, const struct sql *sql)
+static struct decoder select_with(struct connection *connection, const struct sql *sql, const char *settings)
 {
-	CLEANUP(freep) char *parameters = memory_printf("&database=%s", connection->address.database);
+	CLEANUP(freep)
+	char *parameters = memory_printf("&database=%s%s", connection->address.database, settings);
 
 	post(connection, parameters, &sql->text, false);
 	if (connection->failure)
 		return (struct decoder){0};
 	return (struct decoder){.next = (const uint8_t *)connection->call.answer,
 	                        .left = connection->call.answer_bytes};
+}
+
+struct decoder connection_select(struct connection *connection, const struct sql *sql)
+{
+	return select_with(connection, sql, "");
+}
+
+struct decoder connection_select_own(struct connection *connection, const struct sql *sql)
+{
+	return select_with(connection, sql, connection->address.cluster ? FRESH_SETTINGS : "");
 }
 
 char *connection_take_answer(struct connection *connection)
@@ -212,19 +227,12 @@ int64_t connection_number(struct connection *connection, const struct sql *sql)
 	return number;
 }
 
-void connection_run(struct connection *connection, const struct sql *sql)
+void connection_change_schema(struct connection *connection, const struct sql *sql, bool waits)
 {
-	connection_select(connection, sql);
-	expect_no_answer(connection);
-}
-
-void connection_create_database(struct connection *connection)
-{
-	CLEANUP(sql_clear) struct sql sql = {0};
-
-	sql_add(&sql, "CREATE DATABASE IF NOT EXISTS `%s`", connection->address.database);
-	post(connection, "", &sql.text, false);
-	expect_no_answer(connection);
+	/* Such statements name their database, which a cluster's other servers could not guess. */
+	post(connection, waits ? "" : "&distributed_ddl_task_timeout=0", &sql->text, false);
+	if (!connection->address.cluster)
+		expect_no_answer(connection);
 }
 
 void connection_insert(struct connection *connection, const char *into, struct encoder *rows)
@@ -242,4 +250,5 @@ void connection_insert(struct connection *connection, const char *into, struct e
 	post(connection, sql_chars(&parameters), rows, true);
 	expect_no_answer(connection);
 	encoder_clear(rows);
+	connection->inserted_ns = clock_monotonic_ns();
 }

@@ -19,6 +19,7 @@ struct connection {
 	/* If set, all statements have this id. ClickHouse runs none while another of that id still runs. */
 	uint64_t lock;
 	int64_t deadline_ns;
+	int64_t inserted_ns;   /* when the last insert ended */
 	struct http_call call; /* the last */
 
 	/* -EBUSY if the server is away, -ENODATA if it lacks our tables, -ETIMEDOUT, or -EIO. */
@@ -39,6 +40,9 @@ void connection_fail(struct connection *connection, int error, const char *forma
 
 /* The answer's rows, which last until the next statement. */
 struct decoder connection_select(struct connection *connection, const struct sql *sql);
+/* The same, but sure to see each insert that ended SHIPPER_PAUSE_NS ago. A single server shows them at once.
+ */
+struct decoder connection_select_own(struct connection *connection, const struct sql *sql);
 /* Makes them last until the caller frees what this returns. */
 char *connection_take_answer(struct connection *connection);
 /* Whether another row follows. An answer that does not fit what was asked for is a failure. */
@@ -47,7 +51,7 @@ void connection_check(struct connection *connection, const struct decoder *data)
 /* Of a statement that yields one number; 0 if it yields none. */
 int64_t connection_number(struct connection *connection, const struct sql *sql);
 
-void connection_run(struct connection *connection, const struct sql *sql);
-void connection_create_database(struct connection *connection);
+/* Unless it `waits`, a cluster's servers carry it out when they can. */
+void connection_change_schema(struct connection *connection, const struct sql *sql, bool waits);
 /* `into` is a table with its columns in parentheses. Without rows, it does nothing. Empties `rows`. */
 void connection_insert(struct connection *connection, const char *into, struct encoder *rows);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/param.h>
 
+#include "common/clock.h"
 #include "common/memory.h"
 
 /* A period that is larger in memory is settled in slices of its series. One series is never cut. */
@@ -46,6 +47,8 @@ struct ledger {
 	int64_t empty_from_s[ROLLUP_KIND_COUNT];
 	struct remembered remembered[REMEMBERED_MAX]; /* oldest first */
 	size_t remembered_count;
+	/* Around all that may still be in the outbox, or on its way to a replica. */
+	struct slice recent[ROLLUP_KIND_COUNT];
 };
 
 struct ledger *ledger_new(struct connection *connection, struct spool *spool, struct outbox *outbox,
@@ -138,9 +141,46 @@ static bool is_empty_there(struct ledger *ledger, const struct slice *slice)
 
 		sql_add(&sql, "SELECT max(start_s + if(tier = %d, %d, %d))", TIER_MINUTE, MINUTE_S, HOUR_S);
 		add_own_rows(&sql, ledger, slice->kind);
-		*empty_from_s = connection_number(ledger->connection, &sql);
+
+		struct decoder row = connection_select_own(ledger->connection, &sql);
+
+		*empty_from_s = row.left ? (int64_t)take_number(&row) : 0;
+		connection_check(ledger->connection, &row);
 	}
 	return slice->period.start_s >= *empty_from_s;
+}
+
+static void note_recent(struct ledger *ledger, const struct slice *slice)
+{
+	struct slice *recent = &ledger->recent[slice->kind];
+
+	if (recent->period.length_s == 0) {
+		*recent = *slice;
+		return;
+	}
+
+	int64_t last_s = MAX(end_s(recent), end_s(slice));
+
+	recent->period.start_s = MIN(recent->period.start_s, slice->period.start_s);
+	recent->period.length_s = last_s - recent->period.start_s;
+	recent->low = MIN(recent->low, slice->low);
+	recent->high = MAX(recent->high, slice->high);
+}
+
+/* Until ClickHouse shows what this ledger has sent of the slice. */
+static void wait_for_recent(struct ledger *ledger, const struct slice *slice)
+{
+	if (!overlap(&ledger->recent[slice->kind], slice))
+		return;
+	outbox_send(ledger->outbox);
+	memset(ledger->recent, 0, sizeof(ledger->recent));
+
+	int64_t until_ns = ledger->connection->inserted_ns + SHIPPER_PAUSE_NS;
+	struct timespec until = {.tv_sec = until_ns / NS_PER_S, .tv_nsec = until_ns % NS_PER_S};
+
+	while (ledger->connection->address.cluster &&
+	       clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL) == EINTR)
+		continue;
 }
 
 static void read_back(struct ledger *ledger, const struct slice *slice, struct tally *tally)
@@ -148,8 +188,7 @@ static void read_back(struct ledger *ledger, const struct slice *slice, struct t
 	const struct sums_table *table = sums_table(slice->kind);
 	CLEANUP(sql_clear) struct sql sql = {0};
 
-	/* What waits there counts as sent. */
-	outbox_send(ledger->outbox);
+	wait_for_recent(ledger, slice);
 	sql_add(&sql, "SELECT " LABEL_COLUMNS ", query, subject");
 	sums_add_aggregates(&sql, table, true);
 	add_own_rows(&sql, ledger, slice->kind);
@@ -160,7 +199,7 @@ static void read_back(struct ledger *ledger, const struct slice *slice, struct t
 	if (slice->period.length_s == MINUTE_S)
 		sql_add(&sql, " AND tier = %d", TIER_MINUTE);
 	sql_add(&sql, " GROUP BY " LABEL_COLUMNS ", query, subject");
-	for (struct decoder rows = connection_select(ledger->connection, &sql);
+	for (struct decoder rows = connection_select_own(ledger->connection, &sql);
 	     connection_next(ledger->connection, &rows);) {
 		CLEANUP(measures_clear) struct measures measures = {0};
 		struct tally_key key = {.labels = labels_take(&rows)};
@@ -296,6 +335,7 @@ static void add_difference(struct ledger *ledger, const struct slice *slice, con
 
 	if (difference(slice->kind, own, tally_find(there, key), &line.measures)) {
 		outbox_add_sum(ledger->outbox, slice->kind, slice->period, &line);
+		note_recent(ledger, slice);
 		tally_add(there, key, &line.measures);
 	}
 	measures_clear(&line.measures);

@@ -87,8 +87,9 @@ static int fleet_usage(struct reader *reader, int64_t deadline_ns, struct store_
 	struct fleet_read read;
 
 	fleet_read_begin(&read, reader, &all, NULL);
-	sql_add(&sql,
-	        "SELECT sum(bytes_on_disk) FROM system.parts WHERE database = currentDatabase() AND active");
+	/* A cluster's size is unknown: each server lists only its own parts. */
+	sql_add(&sql, "SELECT sum(bytes_on_disk) FROM system.parts"
+	              " WHERE database = currentDatabase() AND active AND table NOT LIKE '%%local'");
 	ret->size_bytes = connection_number(read.connection, &sql);
 	for (size_t i = 0; i < ARRAY_LENGTH(kinds); i++)
 		widen_usage(&read, kinds[i], ret);

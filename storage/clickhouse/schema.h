@@ -13,6 +13,12 @@ struct table_definition {
 	const char *sharding; /* rows that agree in this must be on one shard */
 };
 
+struct added_column {
+	const char *table;
+	const char *name;
+	const char *type;
+};
+
 /*
  * All that a step does must be harmless to do again: many nodes migrate at once, and any may die halfway. It
  * may only add, since nodes of the older version go on writing.
@@ -20,7 +26,8 @@ struct table_definition {
 struct migration {
 	const struct table_definition *tables;
 	size_t table_count;
-	const char *const *statements; /* up to a NULL; or NULL */
+	const struct added_column *columns;
+	size_t column_count;
 };
 
 /* A database's version is the number of migrations that it has had. */
@@ -37,9 +44,7 @@ void fleet_schema_migrate(struct connection *connection, const struct fleet_sche
 /* Unless one was set, the fleet's data is kept for this long. */
 #define DEFAULT_RETENTION_S (14 * INT64_C(86400))
 
-/*
- * Sets the retention unless it is 0, and drops the days that are past it by the server's clock. Returns the
- * start of the first day that stays.
- */
-int64_t fleet_schema_expire(struct connection *connection, const struct fleet_schema *schema,
-                            int64_t new_retention_s);
+/* Sets it, unless that is 0. Returns the start of the first day that is kept, by the server's clock. */
+int64_t fleet_schema_retain(struct connection *connection, int64_t new_retention_s);
+void fleet_schema_drop_before(struct connection *connection, const struct fleet_schema *schema,
+                              int64_t first_s);

@@ -15,7 +15,7 @@
 #define REQUEST_BYTES_PER_STEP (4 << 20)
 
 #define HEARTBEAT_NS (NODE_SEEN_S * NS_PER_S / 2)
-#define EXPIRY_INTERVAL_NS (HOUR_S * NS_PER_S)
+#define RETENTION_INTERVAL_NS (HOUR_S * NS_PER_S)
 
 /* A power cut can take the last writes from either side. So it goes on from about two minutes earlier. */
 #define REWOUND_BATCHES 120
@@ -36,6 +36,7 @@ struct shipper {
 	int64_t retention_s; /* until it is set */
 	int64_t requests_sent;
 	bool has_been_seen;
+	int64_t next_drop_ns;
 
 	/* These last from one failure to the next. */
 	struct outbox *outbox;
@@ -43,7 +44,7 @@ struct shipper {
 	struct place place;
 	int64_t kept_from_s;
 	int64_t next_heartbeat_ns;
-	int64_t next_expiry_ns;
+	int64_t next_retention_ns;
 };
 
 int shipper_open(const struct shipper_config *config, struct shipper **ret)
@@ -69,7 +70,7 @@ static void forget_progress(struct shipper *shipper)
 	ledger_free(TAKE(shipper->ledger));
 	outbox_free(TAKE(shipper->outbox));
 	shipper->next_heartbeat_ns = 0;
-	shipper->next_expiry_ns = 0;
+	shipper->next_retention_ns = 0;
 }
 
 void shipper_free(struct shipper *shipper)
@@ -184,10 +185,9 @@ static void do_chores(struct shipper *shipper)
 {
 	int64_t now_ns = clock_monotonic_ns();
 
-	if (now_ns >= shipper->next_expiry_ns) {
-		shipper->kept_from_s = fleet_schema_expire(&shipper->connection, &current_fleet_schema,
-		                                           shipper->retention_s);
-		shipper->next_expiry_ns = now_ns + EXPIRY_INTERVAL_NS;
+	if (now_ns >= shipper->next_retention_ns) {
+		shipper->kept_from_s = fleet_schema_retain(&shipper->connection, shipper->retention_s);
+		shipper->next_retention_ns = now_ns + RETENTION_INTERVAL_NS;
 		/* Else two nodes that disagree would undo each other's setting for ever. */
 		if (!shipper->connection.failure)
 			shipper->retention_s = 0;
@@ -235,6 +235,19 @@ static bool add_requests(struct shipper *shipper, const struct spool_state *stat
 	return shipper->place.position < state->next_position;
 }
 
+/* A failure is told once an hour, and holds up nothing else. */
+static void drop_old_days(struct shipper *shipper)
+{
+	int64_t now_ns = clock_monotonic_ns();
+
+	if (now_ns < shipper->next_drop_ns)
+		return;
+	shipper->next_drop_ns = now_ns + RETENTION_INTERVAL_NS;
+	/* Another node may have raised the retention since it was last read. */
+	fleet_schema_drop_before(&shipper->connection, &current_fleet_schema,
+	                         fleet_schema_retain(&shipper->connection, 0));
+}
+
 int shipper_step(struct shipper *shipper)
 {
 	struct connection *connection = &shipper->connection;
@@ -258,5 +271,6 @@ int shipper_step(struct shipper *shipper)
 		return connection->failure;
 	}
 	shipper->requests_sent += request_count;
-	return more;
+	drop_old_days(shipper);
+	return connection->failure ? connection->failure : more;
 }

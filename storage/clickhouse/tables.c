@@ -23,6 +23,8 @@
 	}
 
 static const struct table_definition first_tables[] = {
+	{"names", "day_s Int64, id UInt64, text String, parts Array(UInt64)", "ReplacingMergeTree", "day_s",
+         "id", 128, "id"},
 	SUMS("request_sums",
              "count Int64, total_us Int64, errors Int64, timed_count Int64, memory_peak_bytes" MAX
              ", last_unix_us" MAX ", cpu_us Int64, runqueue_us Int64, db_us Int64, cache_us Int64, "
@@ -33,8 +35,6 @@ static const struct table_definition first_tables[] = {
 	SUMS("pool_sums", GAUGE("busy") GAUGE("idle") GAUGE("queued") "last_unix_us" MAX),
 	SUMS("loss_sums", "count Int64"),
 	SUMS("stack_sums", "cpu_samples Int64, wall_us Int64"),
-	{"names", "day_s Int64, id UInt64, text String, parts Array(UInt64)", "ReplacingMergeTree", "day_s",
-         "id", 128, "id"},
 	{"requests",
          "failed UInt8, " LABELS
          ", end_us Int64, id UInt64, source UInt64, start_us Int64, response_us Int64, "
@@ -51,7 +51,7 @@ static const struct table_definition first_tables[] = {
 };
 
 static const struct migration migrations[] = {
-	{first_tables, ARRAY_LENGTH(first_tables), NULL},
+	{first_tables, ARRAY_LENGTH(first_tables), NULL, 0},
 };
 
 const struct fleet_schema current_fleet_schema = {migrations, ARRAY_LENGTH(migrations)};
