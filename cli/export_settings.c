@@ -5,15 +5,21 @@
 #include "cli/otel_variables.h"
 #include "cli/secret_file.h"
 #include "common/http_url.h"
+#include "common/log.h"
 #include "common/memory.h"
 
-int clickhouse_access_read(const struct export_options *options, struct clickhouse_access *ret)
+int clickhouse_access_read(const struct export_options *options, bool warns, struct clickhouse_access *ret)
 {
 	int error = 0;
 
 	if (options->credentials_file)
 		error = secret_file_read_credentials(options->credentials_file,
 		                                     "--clickhouse-credentials-file", &ret->credentials);
+	/* It cannot be seen, and is more often a slip than a password's last character. */
+	if (!error && warns && options->credentials_file &&
+	    ret->credentials[strlen(ret->credentials) - 1] == ' ')
+		log_warning("the line in %s ends in a space, which counts as part of the password",
+		            options->credentials_file);
 	if (!error && options->ca_file)
 		error = secret_file_read_pem(options->ca_file, "CERTIFICATE", "--clickhouse-ca-file",
 		                             &ret->authorities);
@@ -34,7 +40,7 @@ bool exports_are_wanted(const struct export_options *options)
 
 int export_settings_read(const struct export_options *options, bool warns, struct export_settings *ret)
 {
-	int error = clickhouse_access_read(options, &ret->clickhouse);
+	int error = clickhouse_access_read(options, warns, &ret->clickhouse);
 
 	return error ? error : otel_variables_read(options->otlp_endpoint, warns, &ret->otlp);
 }

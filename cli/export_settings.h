@@ -11,8 +11,9 @@ struct clickhouse_access {
 	char *authorities;
 };
 
-/* Logs a failure. `*ret` needs clearing either way. */
-int clickhouse_access_read(const struct export_options *options, struct clickhouse_access *ret);
+/* Logs a failure, and if `warns` also what is doubtful: one process is enough for that. Clear `*ret` always.
+ */
+int clickhouse_access_read(const struct export_options *options, bool warns, struct clickhouse_access *ret);
 void clickhouse_access_clear(struct clickhouse_access *access);
 
 struct export_settings {
@@ -22,7 +23,7 @@ struct export_settings {
 
 bool exports_are_wanted(const struct export_options *options);
 
-/* The same. `warns`: also of the variables that are ignored, which one process doing is enough. */
+/* As clickhouse_access_read(). */
 int export_settings_read(const struct export_options *options, bool warns, struct export_settings *ret);
 void export_settings_clear(struct export_settings *settings);
 

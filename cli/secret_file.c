@@ -56,6 +56,8 @@ int secret_file_read_credentials(const char *path, const char *source, char **re
 
 	char *rest = text + strspn(text, " \t\r\n");
 	const char *line = strsep(&rest, "\r\n");
+	if (!line[0])
+		return log_failure(-EINVAL, "%s is empty: %s", path, remedy);
 	if (rest && rest[strspn(rest, " \t\r\n")])
 		return log_failure(-EINVAL, "%s has more than one line: %s", path, remedy);
 	if (line[0] == ':' || !strchr(line, ':'))

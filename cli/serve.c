@@ -28,7 +28,7 @@ int command_serve(struct options *options)
 	if (!error && options->node_token_file)
 		error = token_read_for("--node-token-file", options->node_token_file, &node_token);
 	if (!error)
-		error = clickhouse_access_read(&options->exports, &clickhouse);
+		error = clickhouse_access_read(&options->exports, true, &clickhouse);
 	if (error)
 		return error;
 

@@ -1,4 +1,4 @@
-"""A site whose collector sends traces to a receiver."""
+"""What the tests of the exporters share: a receiver of traces, a site that sends them, certificates."""
 
 import contextlib
 
@@ -6,6 +6,7 @@ import pytest
 from otlp_receiver import Receiver, otlp_codec
 
 from bench.stack import Collector, wait_until
+from bench.stack.service import run
 from tests.e2e.conftest import Watched
 
 
@@ -39,6 +40,17 @@ def export(receiver, stack, serve):
         return Watched(site, collector)
 
     return start
+
+
+def certify(folder, name):
+    """A certificate that is its own authority, and its key. Only root can read them."""
+    certificate, key = folder / f"{name}.pem", folder / f"{name}.key"
+    run([
+        "openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-noenc",
+        "-subj", f"/CN={name}", "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate,
+    ])
+    certificate.chmod(0o600)
+    return certificate, key
 
 
 def wait_for_export(api, **fields):

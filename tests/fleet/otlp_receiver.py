@@ -79,6 +79,9 @@ def spans_in(payload):
 class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
 
+    def log_request(self, *_):
+        pass
+
     def do_POST(self):
         receiver = self.server
         body = self.rfile.read(int(self.headers["Content-Length"]))

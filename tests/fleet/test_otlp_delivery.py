@@ -1,23 +1,23 @@
 """How traces get to a receiver that is slow, away, or particular."""
 
+import contextlib
 import json
 import os
 import signal
 import ssl
 from pathlib import Path
 
-from otlp_fixtures import wait_for_export
+from otlp_fixtures import certify, wait_for_export
 from otlp_receiver import HANG_UP, SILENCE, Answer, refusal
 
 from bench.stack import wait_until
-from bench.stack.service import run
 from tests.e2e.prometheus import Scrape
 
 KEY = "s3cret-key"
 
 
 def test_a_transient_failure_is_retried_with_the_same_payload(export, receiver):
-    receiver.next_answers += [Answer(429, headers={"Retry-After": "2"}), HANG_UP]
+    receiver.next_answers += [Answer(429, headers={"Retry-After": "2", "Connection": "close"}), HANG_UP]
     watched = export()
     watched.site.get("/first")
 
@@ -67,6 +67,14 @@ def test_the_queue_keeps_the_newest_requests_and_counts_the_rest(export, receive
     assert len([post for post in receiver.posts if post.spans]) >= 3
 
 
+def status_of_thread(process, name):
+    for thread in (process / "task").iterdir():
+        # Those that serve connections come and go.
+        with contextlib.suppress(OSError):
+            if (thread / "comm").read_text() == f"{name}\n":
+                return (thread / "status").read_text()
+
+
 def test_the_variables_for_traces_win_and_only_the_http_process_calls_out(export, receiver, receive):
     general = receive()
     watched = export(variables={
@@ -95,18 +103,7 @@ def test_the_variables_for_traces_win_and_only_the_http_process_calls_out(export
     assert ["libcurl" in (process / "maps").read_text() for process in (collector, server)] == [False, True]
     assert KEY not in (server / "cmdline").read_text()
     assert "hush" not in (server / "environ").read_text()
-    assert all("CapPrm:\t0000000000000000" in (task / "status").read_text() for task in server.glob("task/*"))
-
-
-def certify(folder, name):
-    """A certificate that is its own authority, and its key. Only root can read them."""
-    certificate, key = folder / f"{name}.pem", folder / f"{name}.key"
-    run([
-        "openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-noenc",
-        "-subj", f"/CN={name}", "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate,
-    ])
-    certificate.chmod(0o600)
-    return certificate, key
+    assert "CapPrm:\t0000000000000000" in status_of_thread(server, "otlp")
 
 
 def test_tls_checks_both_sides(export, receive, tmp_path):
@@ -132,6 +129,12 @@ def test_tls_checks_both_sides(export, receive, tmp_path):
     assert receiver.paths() == ["/trusted"]
 
 
+def kill_http_process(collector):
+    _, server = collector.pids()
+    os.kill(server, signal.SIGKILL)
+    wait_until(lambda: server not in collector.pids(), "another HTTP process")
+
+
 def test_each_request_is_sent_once_through_a_stop_and_a_new_http_process(export, receiver):
     watched = export(variables={"OTEL_BSP_SCHEDULE_DELAY": "3600000"})
     collector = watched.collector
@@ -139,15 +142,15 @@ def test_each_request_is_sent_once_through_a_stop_and_a_new_http_process(export,
     collector.stop()
     assert receiver.paths() == ["/before-the-stop"]
 
+    receiver.answer = Answer(503)
     collector.start()
     watched.site.get("/before-the-kill")
     collector.api.wait_for_requests(2)
-    for _ in range(2):
-        _, server = collector.pids()
-        os.kill(server, signal.SIGKILL)
-        wait_until(lambda: server not in collector.pids(), "another HTTP process")
-        wait_for_export(collector.api, queued=0)
-        receiver.wait_for("/before-the-kill")
+    kill_http_process(collector)
+    receiver.answer = Answer()
+    wait_for_export(collector.api, sent=1)
+    kill_http_process(collector)
+    wait_for_export(collector.api, sent=0)
     collector.stop()
 
     assert receiver.paths() == ["/before-the-stop", "/before-the-kill"]

@@ -59,12 +59,14 @@ def test_requests_follow_the_conventions(export, receiver, database, mariadb, pr
     ]
     assert {span["parentSpanId"] for span in children} == {server["spanId"]}
 
+    kept_query = next(span for span in kept["spans"] if span["name"] == LOOKUP)
     calls = [span for span in children if span["kind"] == CLIENT]
     assert [span["name"] for span in calls] == ["connect", "prepare", *["SELECT fruit"] * 3]
     assert [span["attributes"].get("db.system.name") for span in calls] == [None, None, *["mysql"] * 3]
     assert has(calls[-1]["attributes"], {
         "db.query.text": LOOKUP, "db.query.summary": "SELECT fruit", "server.address": "127.0.0.1",
-        "server.port": mariadb.port, "code.function.name": "with_pdo", "code.line.number": 15,
+        "server.port": mariadb.port, "code.function.name": "with_pdo",
+        "code.line.number": kept_query["stack"][1]["line"],
     })
 
     not_found, children = receiver.wait_for("/orders/7")

@@ -1,28 +1,33 @@
 """The flags of `run --clickhouse` and `serve --clickhouse`, and the thread that ships."""
 
 import json
+import socket
 from pathlib import Path
 
 import pytest
-from otlp_fixtures import wait_for_export
+from otlp_fixtures import certify, wait_for_export
 
 from bench.stack.clickhouse import ClickHouse
+from bench.stack.service import free_port
 
 PASSWORD = "s3cret: with spaces"
+TLS = """<https_port>{port}</https_port><openSSL><server>
+    <certificateFile>{certificate}</certificateFile><privateKeyFile>{key}</privateKeyFile>
+    <verificationMode>none</verificationMode>
+</server></openSSL>"""
 
 
-@pytest.fixture
-def clickhouse(stack):
-    return stack.start(ClickHouse, password=PASSWORD)
-
-
-def test_trouble_is_shown_and_a_stop_ships_the_rest(watch, clickhouse, walk, tmp_path):
+def test_trouble_is_shown_and_a_stop_ships_the_rest(stack, watch, walk, tmp_path):
+    certificate, key = certify(tmp_path, "clickhouse")
+    port = free_port()
+    tls = TLS.format(port=port, certificate=certificate, key=key)
+    clickhouse = stack.start(ClickHouse, password=PASSWORD, more_config=tls)
     credentials = tmp_path / "credentials"
     credentials.write_text(f"\ufeffphpapm:{PASSWORD}\r\n")
     credentials.chmod(0o600)
     clickhouse.kill()
-    flags = ["--clickhouse-credentials-file", credentials, "--clickhouse-interval", "30s", "--node", "web-1"]
-    watched = watch("--clickhouse", clickhouse.url, *flags)
+    files = ["--clickhouse-credentials-file", credentials, "--clickhouse-ca-file", certificate]
+    watched = watch("--clickhouse", f"https://127.0.0.1:{port}", *files, "--clickhouse-interval", "30s")
     collector = watched.collector
 
     away = wait_for_export(watched.api, name="clickhouse", trouble=True, last_success=None, sent=0)
@@ -34,6 +39,7 @@ def test_trouble_is_shown_and_a_stop_ships_the_rest(watch, clickhouse, walk, tmp
     collector.stop()
 
     assert clickhouse.query("SELECT count() FROM phpapm.requests") == "3"
+    assert clickhouse.query("SELECT DISTINCT name FROM phpapm.nodes") == socket.gethostname()
     assert (collector.log.count("has trouble"), collector.log.count("works again")) == (1, 1)
     assert "s3cret" not in json.dumps([away, collector.log, command_lines])
 
