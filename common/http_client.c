@@ -59,6 +59,7 @@ struct transfer {
 	void *compressed;
 	size_t capacity; /* of the answer */
 	bool is_too_long;
+	int attempts;
 };
 
 static void load_curl(void)
@@ -139,6 +140,18 @@ static size_t take_answer(char *bytes, size_t size, size_t count, void *context)
 	call->answer_bytes += length;
 	call->answer[call->answer_bytes] = '\0';
 	return length;
+}
+
+/* The server may have done what the first attempt asked. */
+static int allow_one_attempt(void *context, char *server, char *local, int server_port, int local_port)
+{
+	struct transfer *transfer = context;
+
+	(void)server;
+	(void)local;
+	(void)server_port;
+	(void)local_port;
+	return ++transfer->attempts > 1 ? CURL_PREREQFUNC_ABORT : CURL_PREREQFUNC_OK;
 }
 
 static void set_pem(CURL *easy, CURLoption option, char *pem)
@@ -229,6 +242,8 @@ static void start(struct http_client *client, struct transfer *transfer, struct 
 	curl.easy_setopt(easy, CURLOPT_WRITEDATA, transfer);
 	curl.easy_setopt(easy, CURLOPT_PRIVATE, transfer);
 	curl.easy_setopt(easy, CURLOPT_ERRORBUFFER, call->words);
+	curl.easy_setopt(easy, CURLOPT_PREREQFUNCTION, call->is_never_repeated ? allow_one_attempt : NULL);
+	curl.easy_setopt(easy, CURLOPT_PREREQDATA, transfer);
 	set_authorities(easy, client->authorities);
 	set_pem(easy, CURLOPT_SSLCERT_BLOB, client->certificate);
 	set_pem(easy, CURLOPT_SSLKEY_BLOB, client->key);
@@ -252,6 +267,8 @@ static void note_outcome(struct transfer *transfer, CURLcode code)
 		call->error = -EMSGSIZE;
 		snprintf(call->words, sizeof(call->words), "the answer is over %zu bytes",
 		         call->answer_bytes_max);
+	} else if (transfer->attempts > 1) {
+		snprintf(call->words, sizeof(call->words), "the server hung up without an answer");
 	} else {
 		call->error = code == CURLE_OPERATION_TIMEDOUT ? -ETIMEDOUT : -ENOTCONN;
 		if (!call->words[0])

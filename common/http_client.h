@@ -32,6 +32,8 @@ struct http_call {
 	size_t body_bytes;
 	bool compresses; /* sends the body with gzip */
 	bool is_direct;  /* ignores the proxy that the environment names */
+	/* Else it is sent again, unnoticed, if a kept connection ends without an answer. */
+	bool is_never_repeated;
 	int64_t timeout_ms;
 	size_t answer_bytes_max;
 

@@ -71,6 +71,7 @@ static int send_payload(struct otlp *otlp, const struct otlp_payload *payload, i
 		.url = otlp->config->url,
 		.headers = (const char *const *)otlp->headers,
 		.compresses = otlp->config->compresses,
+		.is_never_repeated = true, /* but after a pause */
 		.timeout_ms = otlp->config->timeout_ms,
 		.answer_bytes_max = ANSWER_BYTES_MAX,
 	};

@@ -17,7 +17,7 @@ KEY = "s3cret-key"
 
 
 def test_a_transient_failure_is_retried_with_the_same_payload(export, receiver):
-    receiver.next_answers += [Answer(429, headers={"Retry-After": "2", "Connection": "close"}), HANG_UP]
+    receiver.next_answers += [Answer(429, headers={"Retry-After": "2"}), HANG_UP]
     watched = export()
     watched.site.get("/first")
 
