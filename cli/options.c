@@ -203,6 +203,8 @@ int options_parse(enum command command, int count, char **arguments, struct opti
 		if (!given[i] && !is_overruled && (flags[i].commands & command))
 			error = apply_environment(command, ret, &flags[i], &given[i]);
 	}
+	if (!error && command == COMMAND_HTTP && ret->link_fd < 0)
+		return log_failure(-EINVAL, "only 'phpapm run' starts this command: use 'phpapm serve'");
 	if (error || !(command & (SERVING_COMMANDS | COMMAND_RECORD)))
 		return error;
 	if (command == COMMAND_RECORD)
@@ -235,7 +237,7 @@ void options_print_help(enum command command)
 
 		CLEANUP(freep)
 		char *usage = memory_printf("--%s %s", flag->name, flag->value_name ? flag->value_name : "");
-		printf("  %-28s %s", usage, flag->help);
+		printf("  %-35s %s", usage, flag->help);
 		if (flag->fallback)
 			printf(" (default %s)", flag->fallback);
 		puts(flag->repeatable && command != COMMAND_RECORD ? " (repeatable)" : "");
