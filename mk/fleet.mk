@@ -2,7 +2,26 @@
 
 .PHONY: test-fleet
 
+# tests/fleet/test_stores.py runs these on each engine. `make test` runs those of tests/unit on SQLite.
+FLEET_STORE_SOURCES := $(wildcard tests/fleet/*.c)
+STORE_TESTS = $(patsubst %,$(BUILD)/unit/test_store_%,released requests rollups tiers) \
+	$(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/fleet/test_*.c))
+
 test-fleet:
 	@$(INSTALL_PACKAGES) build demo node fleet
-	@$(MAKE) --no-print-directory -j$(shell nproc) all node_modules/.package-lock.json
+	@$(MAKE) --no-print-directory -j$(shell nproc) all node_modules/.package-lock.json $(STORE_TESTS) \
+		tests/fleet/chdb/node_modules/.package-lock.json
 	PHPAPM_BUILD='$(BUILD)' $(PYTHON) -m pytest tests/fleet -n $(PYTEST_JOBS) --dist loadfile $(PYTEST_FLAGS)
+
+.SECONDARY: $(FLEET_STORE_SOURCES:%.c=$(BUILD)/sanitized/%.o)
+
+$(BUILD)/fleet/%: $(BUILD)/sanitized/tests/fleet/%.o $(BUILD)/sanitized/tests/fleet/store_test.o \
+		$(BUILD)/libsanitized.a
+	@mkdir -p $(@D)
+	$(CC) $(SANITIZE) -o $@ $^ -Wl,--wrap=http_client_call $(LDLIBS) -lcmocka
+
+lint-objects: $(FLEET_STORE_SOURCES:%.c=$(BUILD)/obj/%.o)
+
+tests/fleet/chdb/node_modules/.package-lock.json: tests/fleet/chdb/package.json tests/fleet/chdb/package-lock.json
+	npm ci --no-audit --no-fund --prefix tests/fleet/chdb
+	@touch $@

@@ -48,7 +48,7 @@ class ClickHouse(Service):
 
     def start(self) -> None:
         self.spawn(["clickhouse-server", f"--config-file={self.folder}/config.xml"])
-        self.wait_for(self._answers, "ClickHouse to start")
+        self.wait_for(self.answers, "ClickHouse to start")
 
     def kill(self) -> None:
         self.process.kill()
@@ -62,7 +62,7 @@ class ClickHouse(Service):
         except urllib.error.HTTPError as error:
             raise StackError(f"{sql}: {error.read().decode(errors='replace')}") from None
 
-    def _answers(self) -> bool:
+    def answers(self) -> bool:
         with contextlib.suppress(OSError):
             return self.query("SELECT 1") == "1"
         return False

@@ -149,6 +149,13 @@ void fixture_maintain(struct fixture *fixture, int64_t now_unix_us, int times)
 		assert_int_equal(store_maintain(fixture_store(fixture), now_unix_us), 0);
 }
 
+void fixture_finish_maintenance(struct fixture *fixture, int64_t now_unix_us)
+{
+	do
+		fixture_maintain(fixture, now_unix_us, 1);
+	while (!store_is_maintained(fixture->store));
+}
+
 static void release_text(void *text)
 {
 	text_unref(text);

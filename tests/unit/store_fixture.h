@@ -62,6 +62,7 @@ void fixture_ship(struct fixture *fixture);
 int fixture_try_write(struct fixture *fixture);
 void fixture_write(struct fixture *fixture);
 void fixture_maintain(struct fixture *fixture, int64_t now_unix_us, int times);
+void fixture_finish_maintenance(struct fixture *fixture, int64_t now_unix_us);
 
 /* These are borrowed, and last until the test ends. */
 struct text *fixture_text(const char *format, ...) __attribute__((format(printf, 1, 2)));

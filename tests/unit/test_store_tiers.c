@@ -172,13 +172,6 @@ static void move_clock(struct history *history)
 	history->latest_unix_us = MAX(history->latest_unix_us, history->now_unix_us);
 }
 
-static void finish_maintenance(struct fixture *fixture, int64_t now_unix_us)
-{
-	do
-		fixture_maintain(fixture, now_unix_us, 1);
-	while (!store_is_maintained(fixture->store));
-}
-
 static int64_t count_rows(const struct fixture *fixture, const char *condition)
 {
 	CLEANUP(freep) char *sql = memory_printf("SELECT count(*) FROM rollups WHERE %s", condition);
@@ -201,7 +194,7 @@ static void any_range_is_true_at_any_moment(void **state)
 		if (below(history, 30) == 0)
 			fixture_close(fixture);
 	}
-	finish_maintenance(fixture, history->latest_unix_us);
+	fixture_finish_maintenance(fixture, history->latest_unix_us);
 	assert_reads_match(history,
 	                   &(struct filter){.from_unix_us = EPOCH_US, .to_unix_us = EPOCH_US + 7 * DAY_US});
 	assert_true(count_rows(fixture, "length_s = 86400 AND series < 0") > 0);
@@ -221,7 +214,7 @@ static void expiry_reaches_the_copies(void **state)
 	for (int hour = 0; hour < 60; hour++) {
 		history->now_unix_us = EPOCH_US + hour * HOUR_US;
 		write_events(history, 1);
-		finish_maintenance(fixture, history->now_unix_us);
+		fixture_finish_maintenance(fixture, history->now_unix_us);
 		assert_int_equal(fixture_request_count(fixture_reader(fixture)), MIN(hour + 1, 49));
 	}
 }
@@ -239,7 +232,7 @@ static void statements_too_many_for_one_row_are_still_summed(void **state)
 			                  fixture_text("SELECT c%d", i), NULL, 1000000 << minute);
 		fixture_write(fixture);
 	}
-	finish_maintenance(fixture, EPOCH_US + 2 * DAY_US);
+	fixture_finish_maintenance(fixture, EPOCH_US + 2 * DAY_US);
 	assert_true(count_rows(fixture, "length_s = 86400 AND series > 0") > 1);
 
 	READ(query_list, list, reader_queries, &(struct filter){0});
@@ -256,7 +249,7 @@ static void a_version_keeps_its_minutes_in_a_day(void **state)
 	fixture_count(fixture, fixture_request(fixture, home, EPOCH_US + 70 * MINUTE_US, 10));
 	fixture_count(fixture, fixture_request(fixture, home, EPOCH_US + 200 * MINUTE_US, 10));
 	fixture_write(fixture);
-	finish_maintenance(fixture, EPOCH_US + 2 * DAY_US);
+	fixture_finish_maintenance(fixture, EPOCH_US + 2 * DAY_US);
 
 	READ(service_list, list, reader_services, &(struct filter){0});
 	assert_int_equal(list->rows[0].first_unix_s * US_PER_S, EPOCH_US + 70 * MINUTE_US);
@@ -271,7 +264,7 @@ static void a_total_keeps_a_scripts_time_apart(void **state)
 	fixture_count(fixture, fixture_request(fixture, fixture_series("shop", NULL, "GET /"), EPOCH_US, 10));
 	batch_count_work(fixture->batch, EPOCH_US, fixture_series("shop", NULL, "cron.php"), TIME_cpu, 500);
 	fixture_write(fixture);
-	finish_maintenance(fixture, EPOCH_US + 2 * DAY_US);
+	fixture_finish_maintenance(fixture, EPOCH_US + 2 * DAY_US);
 
 	READ(timeseries, requests, reader_timeseries, &day, DAY_S);
 	assert_int_equal(requests->points[0].totals.total_us, 10);

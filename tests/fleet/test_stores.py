@@ -1,0 +1,57 @@
+"""The store's C tests, on Debian's ClickHouse and on a current engine."""
+
+import gzip
+import os
+import shutil
+import socket
+import subprocess
+
+import pytest
+
+from bench.stack import PHPAPM, REPOSITORY, ClickHouse, Stack, wait_until
+
+PROGRAMS = [
+    "unit/test_store_released", "unit/test_store_requests", "unit/test_store_rollups",
+    "unit/test_store_tiers", "fleet/test_fleet_store", "fleet/test_shipping",
+]
+
+
+class Chdb(ClickHouse):
+    def start(self):
+        self.spawn([shutil.which("node"), REPOSITORY / "tests/fleet/chdb/server.js", self.folder, str(self.port)])
+        self.wait_for(self.answers, "chdb to start")
+
+
+@pytest.fixture(scope="module", params=[ClickHouse, Chdb])
+def engine(request):
+    with Stack() as stack:
+        yield stack.start(request.param)
+
+
+@pytest.mark.parametrize("program", PROGRAMS)
+def test_the_stores_tests_pass(engine, program):
+    result = subprocess.run(
+        [PHPAPM.parent / program], cwd=REPOSITORY, env={**os.environ, "TEST_CLICKHOUSE": engine.url},
+        stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=600,
+    )
+    assert result.returncode == 0, result.stdout
+    assert "test_" in engine.query("SHOW DATABASES")
+
+
+def test_an_insert_that_is_cut_short_adds_nothing(stack):
+    """A collector can die while it sends. Half an insert would leave the scopes at odds."""
+    server = stack.start(ClickHouse)
+    server.query("CREATE TABLE cut (n UInt8) ENGINE = MergeTree ORDER BY n")
+    # Stored without compression, so that wherever it ends, it ends after a whole row.
+    body = gzip.compress(bytes(500_000), compresslevel=0)
+    head = (
+        "POST /?query=INSERT+INTO+cut+FORMAT+RowBinary HTTP/1.1\r\nHost: clickhouse\r\n"
+        f"Content-Encoding: gzip\r\nContent-Length: {len(body)}\r\n\r\n"
+    )
+    for sent, rows in ((body[:300_000], "0"), (body, "500000")):
+        with socket.create_connection(("127.0.0.1", server.port)) as connection:
+            connection.sendall(head.encode() + sent)
+            connection.shutdown(socket.SHUT_WR)
+            connection.recv(1)
+        wait_until(lambda: server.query("SELECT count() FROM system.processes") == "1", "the insert to end")
+        assert server.query("SELECT count() FROM cut") == rows
