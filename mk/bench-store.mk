@@ -5,7 +5,7 @@
 STORE_RECORDING = $(PHPAPM_CACHE)/wordpress-recording.db
 
 bench-store:
-	@$(INSTALL_PACKAGES) build demo wordpress
+	@$(INSTALL_PACKAGES) build demo wordpress fleet
 	@$(MAKE) --no-print-directory --silent all $(BUILD)/bench_store
 	@$(BENCH) bench.store --recording '$(STORE_RECORDING)' $(if $(PARTS),--parts $(PARTS))
 

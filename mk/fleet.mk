@@ -22,6 +22,7 @@ $(BUILD)/fleet/%: $(BUILD)/sanitized/tests/fleet/%.o $(BUILD)/sanitized/tests/fl
 
 lint-objects: $(FLEET_STORE_SOURCES:%.c=$(BUILD)/obj/%.o)
 
-tests/fleet/chdb/node_modules/.package-lock.json: tests/fleet/chdb/package.json tests/fleet/chdb/package-lock.json
-	npm ci --no-audit --no-fund --prefix tests/fleet/chdb
+# Without a lock file, which would have to list the engine's build for each platform. chdb pins its version.
+tests/fleet/chdb/node_modules/.package-lock.json: tests/fleet/chdb/package.json
+	npm install --no-audit --no-fund --no-package-lock --prefix tests/fleet/chdb
 	@touch $@

@@ -6,10 +6,13 @@ from pathlib import Path
 
 from ..cost.targets import print_results
 from ..stack import StackError, exit_on_signals
-from . import replay, samples, week
+from . import fleet, replay, samples, week
 from .workbench import Workbench
 
-PARTS = {"replay": replay.measure, "samples": samples.measure, "week": week.measure}
+PARTS = {
+    "replay": replay.measure, "samples": samples.measure, "week": week.measure,
+    "fleet": fleet.measure_pages, "fleet-size": fleet.measure_size,
+}
 
 
 def main() -> None:

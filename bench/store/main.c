@@ -31,9 +31,15 @@ static int run(int count, char **words)
 		return replay_requests(words[1], number(words[2]), number(words[3]));
 	if (count == 3 && strcmp(words[0], "samples") == 0)
 		return store_samples(words[1], words[2]);
-	return log_failure(-EINVAL,
-	                   "give one of: week DB RECORDING ENDPOINTS END; replay DB REQUESTS QUERIES; "
-	                   "samples DB RECORDING");
+	if (count == 6 && strcmp(words[0], "fleet") == 0 && number(words[4]) > 0)
+		return fill_fleet(words[1], words[2], words[3], number(words[4]),
+		                  strtoll(words[5], NULL, 10));
+	if (count == 5 && strcmp(words[0], "node") == 0 && number(words[4]) > 0)
+		return ship_node(words[1], words[2], words[3], number(words[4]));
+	return log_failure(
+		-EINVAL,
+		"give one of: week DB RECORDING ENDPOINTS END; replay DB REQUESTS QUERIES; "
+		"samples DB RECORDING; fleet DB RECORDING URL NODES END; node DB RECORDING URL MINUTES");
 }
 
 int main(int count, char **words)

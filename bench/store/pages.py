@@ -64,6 +64,16 @@ def _requests(scope: dict[str, Any], **filters: Any) -> list[Call]:
     return [Call("requests", scope | filters), Call("histogram", scope), Call("timeseries", scope)]
 
 
+def _surroundings(scope: dict[str, Any]) -> list[Call]:
+    return [Call("services", scope), Call("pools", scope | {"step": "3650d"})]
+
+
+def overview(start_s: int, end_s: int, **filters: Any) -> list[Call]:
+    """As a fleet's server has it, with the list of nodes."""
+    scope = _range(start_s, end_s) | filters
+    return [*_summary(scope), *_surroundings(scope), Call("nodes", _range(start_s, end_s))]
+
+
 def pages_of(api: Api, start_s: int, end_s: int) -> dict[str, list[Call]]:
     """The endpoint is the busiest, and the query the one that takes the most time."""
     week = _range(start_s, end_s)
@@ -85,8 +95,7 @@ def pages_of(api: Api, start_s: int, end_s: int) -> dict[str, list[Call]]:
         "Live": [Call("pools", week | {"limit": 12})],
         "Status": [Call("status", week), Call("pools", week | {"step": "3650d"})],
     }
-    surroundings = [Call("services", week), Call("pools", week | {"step": "3650d"})]
-    return {name: calls + surroundings for name, calls in pages.items()}
+    return {name: calls + _surroundings(week) for name, calls in pages.items()}
 
 
 def load(api: Api, calls: list[Call]) -> None:

@@ -14,5 +14,11 @@ int replay_requests(const char *path, int request_count, int queries_each);
 /* Stores the recording's samples as an hour's, and sums up what they take when raw. */
 int store_samples(const char *path, const char *recording_path);
 
+/* Fills ClickHouse with what the overview reads of a fleet's day, which ends at `end_unix_s`. */
+int fill_fleet(const char *path, const char *recording_path, const char *url, int node_count,
+               int64_t end_unix_s);
+/* Stores all of one node's traffic for that many minutes, and ships it every few seconds. */
+int ship_node(const char *path, const char *recording_path, const char *url, int minute_count);
+
 /* Writes a batch, and then maintains the store until nothing is left to do. */
 int write_and_maintain(struct store *store, const struct batch *batch, int64_t now_unix_us);

@@ -6,6 +6,7 @@
 #include "collector/naming/callers.h"
 #include "common/clock.h"
 #include "common/memory.h"
+#include "storage/batch_contents.h"
 
 #define SAMPLE_US (US_PER_S / 99)
 #define KEPT_EVERY 5
@@ -43,9 +44,9 @@ struct traffic {
 	size_t next_model;
 };
 
-static struct series *series_of(const char *endpoint)
+static struct series *series_of(const char *service_name, const char *endpoint)
 {
-	CLEANUP(text_unrefp) struct text *service = text_from("wordpress");
+	CLEANUP(text_unrefp) struct text *service = text_from(service_name);
 	CLEANUP(text_unrefp) struct text *name = endpoint ? text_from(endpoint) : NULL;
 
 	return series_new(service, NULL, name);
@@ -66,20 +67,20 @@ static void give_queries(struct endpoint *endpoint, const struct request *model,
 	}
 }
 
-struct traffic *traffic_new(const struct recording *recording, int endpoint_count)
+struct traffic *traffic_new(const struct recording *recording, const char *service, int endpoint_count)
 {
 	struct traffic *traffic = memory_new(sizeof(*traffic));
 	double share = 0;
 
 	traffic->recording = recording;
-	traffic->pool = series_of(NULL);
+	traffic->pool = series_of(service, NULL);
 	traffic->n_plus_one = text_from("n_plus_one");
 	for (int i = 0; i < endpoint_count; i++) {
 		struct endpoint *endpoint = ARRAY_APPEND(traffic->endpoints, traffic->endpoint_count);
 		CLEANUP(freep) char *name = memory_printf("GET /section-%d/{id}", i);
 
 		share += 1.0 / (i + 1);
-		endpoint->series = series_of(name);
+		endpoint->series = series_of(service, name);
 		endpoint->share_until = share;
 		endpoint->slowness = 0.5 + 2 * erand48(traffic->seed);
 		give_queries(endpoint, recording->requests[recording->count / 2], i % PLUGINS);
@@ -244,5 +245,14 @@ void traffic_sample_hour(struct traffic *traffic, struct batch *batch, int64_t u
 			batch_count_stack(batch, unix_us, endpoint->series,
 			                  &(struct stack_weight){model->samples[i].stack, 1, SAMPLE_US});
 		count += model->sample_count;
+	}
+}
+
+void traffic_move(struct batch *batch, int64_t unix_s)
+{
+	for (struct batch_rollup *rollup = batch->rollups; rollup; rollup = rollup->hh.next) {
+		if (rollup->measures.last_unix_us)
+			rollup->measures.last_unix_us += (unix_s - rollup->key.start_unix_s) * US_PER_S;
+		rollup->key.start_unix_s = unix_s;
 	}
 }

@@ -12,7 +12,7 @@
 struct traffic;
 
 /* Borrows the recording. */
-struct traffic *traffic_new(const struct recording *recording, int endpoint_count);
+struct traffic *traffic_new(const struct recording *recording, const char *service, int endpoint_count);
 void traffic_free(struct traffic *traffic);
 
 /* One second's requests with their queries, failures and findings, and a pool reading. */
@@ -21,3 +21,6 @@ void traffic_count_second(struct traffic *traffic, struct batch *batch, int64_t 
 void traffic_add_second(struct traffic *traffic, struct batch *batch, int64_t unix_us);
 /* Enough samples to fill an hour's profile of the first endpoint, and that of all together, to their caps. */
 void traffic_sample_hour(struct traffic *traffic, struct batch *batch, int64_t unix_us);
+
+/* Moves all rollups of a batch to that minute. */
+void traffic_move(struct batch *batch, int64_t unix_s);

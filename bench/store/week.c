@@ -11,7 +11,7 @@
 #include "bench/store/traffic.h"
 #include "common/clock.h"
 #include "common/memory.h"
-#include "storage/batch_contents.h"
+#include "storage/rollup.h"
 
 /* They have about 60,000 different stacks, three times what a page shows. */
 #define MODEL_SAMPLES 160000
@@ -31,15 +31,6 @@ static void write_batch(struct week *week, const struct batch *batch)
 		week->error = write_and_maintain(week->store, batch, week->now_unix_s * US_PER_S);
 }
 
-static void move_batch(struct batch *batch, int64_t unix_s)
-{
-	for (struct batch_rollup *rollup = batch->rollups; rollup; rollup = rollup->hh.next) {
-		if (rollup->measures.last_unix_us)
-			rollup->measures.last_unix_us += (unix_s - rollup->key.start_unix_s) * US_PER_S;
-		rollup->key.start_unix_s = unix_s;
-	}
-}
-
 static void write_hours(struct week *week, int64_t until_s)
 {
 	struct batch *counts = batch_new();
@@ -50,7 +41,7 @@ static void write_hours(struct week *week, int64_t until_s)
 	for (; week->now_unix_s < until_s; week->now_unix_s += HOUR_S) {
 		struct batch *profiles = batch_new();
 
-		move_batch(counts, week->now_unix_s);
+		traffic_move(counts, week->now_unix_s);
 		write_batch(week, counts);
 		if (week->now_unix_s < first_day_end_s || week->now_unix_s >= period_start(until_s, DAY_S) ||
 		    week->now_unix_s % PROFILE_EVERY_S == 0)
@@ -84,7 +75,7 @@ int fill_week(const char *path, const char *recording_path, int endpoint_count, 
 		error = store_open_writer(path, &BENCH_LIMITS, &week.store);
 	if (error)
 		return error;
-	week.traffic = traffic_new(&recording, endpoint_count);
+	week.traffic = traffic_new(&recording, "wordpress", endpoint_count);
 	write_hours(&week, period_start(end_unix_s - HOUR_S, HOUR_S));
 	write_seconds(&week, period_start(end_unix_s - 1, MINUTE_S), MINUTE_S);
 	write_seconds(&week, end_unix_s, 1);

@@ -252,26 +252,47 @@ static struct shares read_failing_endpoints(struct fleet_read *read, struct rank
 	return shares;
 }
 
-/* The id of each failure's latest request, as a share's count. */
-static struct shares read_examples(struct fleet_read *read, const struct ranking *ranking)
+/* The id of each failure's latest request, as a share's count. `times` is a condition on its end. */
+static struct shares read_examples_at(struct fleet_read *read, const struct ranking *ranking,
+                                      const struct sql *times)
 {
-	const struct filter *filter = &read->filter;
 	CLEANUP(sql_clear) struct sql sql = {0};
-	int64_t last_unix_us = 0;
 
-	if (ranking->count == 0)
-		return (struct shares){0};
-	for (size_t i = 0; i < ranking->count; i++)
-		last_unix_us = MAX(last_unix_us, ranking->groups[i].measures.last_unix_us);
 	sql_add(&sql,
 	        "SELECT failure, toUInt64(0) AS a, toUInt64(0) AS b, argMax(id, end_us), max(end_us) FROM "
 	        "requests"
-	        " WHERE failed = 1 AND end_us >= %" PRId64 " AND end_us <= %" PRId64,
-	        period_start(filter->from_unix_us, MINUTE_S * US_PER_S), last_unix_us);
+	        " WHERE failed = 1 AND %s",
+	        sql_chars(times));
 	select_labels(&sql, read);
 	select_shown(&sql, ranking, "failure");
 	sql_add(&sql, " GROUP BY failure ORDER BY failure");
 	return read_shares(read, &sql);
+}
+
+static struct shares read_examples(struct fleet_read *read, const struct ranking *ranking)
+{
+	CLEANUP(sql_clear) struct sql times = {0};
+	int64_t last_unix_us = 0;
+
+	if (ranking->count == 0)
+		return (struct shares){0};
+	for (size_t i = 0; i < ranking->count; i++) {
+		sql_add(&times, "%s%" PRId64, i ? "," : "end_us IN (",
+		        ranking->groups[i].measures.last_unix_us);
+		last_unix_us = MAX(last_unix_us, ranking->groups[i].measures.last_unix_us);
+	}
+	sql_add(&times, ")");
+	/* Mostly the last of each was kept, and the index finds those. */
+	if (ranking->count <= ROWS_PER_LOAD) {
+		struct shares examples = read_examples_at(read, ranking, &times);
+
+		if (examples.count == ranking->count)
+			return examples;
+	}
+	sql_clear(&times);
+	sql_add(&times, "end_us >= %" PRId64 " AND end_us <= %" PRId64,
+	        period_start(read->filter.from_unix_us, MINUTE_S * US_PER_S), last_unix_us);
+	return read_examples_at(read, ranking, &times);
 }
 
 static void fill_failure(struct fleet_read *read, struct failure_row *row, const struct group *group,

@@ -119,14 +119,14 @@ void fleet_schema_migrate(struct connection *connection, const struct fleet_sche
 	}
 }
 
-int64_t fleet_schema_retain(struct connection *connection, int64_t new_retention_s)
+int64_t fleet_schema_retain(struct connection *connection, int64_t wanted_s, bool insists)
 {
 	int64_t retention_s =
 		number(connection, "SELECT argMax(value, set_s) FROM settings WHERE name = 'retention_s'");
 
-	if (new_retention_s && new_retention_s != retention_s) {
-		set(connection, "retention_s", new_retention_s);
-		retention_s = new_retention_s;
+	if (wanted_s && wanted_s != retention_s && (insists || retention_s == 0)) {
+		set(connection, "retention_s", wanted_s);
+		retention_s = wanted_s;
 	}
 
 	int64_t now_s = number(connection, "SELECT toInt64(now())");

@@ -44,7 +44,10 @@ void fleet_schema_migrate(struct connection *connection, const struct fleet_sche
 /* Unless one was set, the fleet's data is kept for this long. */
 #define DEFAULT_RETENTION_S (14 * INT64_C(86400))
 
-/* Sets it, unless that is 0. Returns the start of the first day that is kept, by the server's clock. */
-int64_t fleet_schema_retain(struct connection *connection, int64_t new_retention_s);
+/*
+ * Sets the retention, unless `wanted_s` is 0; one that was set before is replaced only if it `insists`.
+ * Returns the start of the first day that is kept, by the server's clock.
+ */
+int64_t fleet_schema_retain(struct connection *connection, int64_t wanted_s, bool insists);
 void fleet_schema_drop_before(struct connection *connection, const struct fleet_schema *schema,
                               int64_t first_s);

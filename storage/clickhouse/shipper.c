@@ -33,7 +33,7 @@ struct shipper {
 	struct spool *spool;
 	struct text *node;
 	char *node_url;
-	int64_t retention_s; /* until it is set */
+	int64_t retention_s;
 	int64_t requests_sent;
 	bool has_been_seen;
 	int64_t next_drop_ns;
@@ -186,11 +186,10 @@ static void do_chores(struct shipper *shipper)
 	int64_t now_ns = clock_monotonic_ns();
 
 	if (now_ns >= shipper->next_retention_ns) {
-		shipper->kept_from_s = fleet_schema_retain(&shipper->connection, shipper->retention_s);
+		/* Only at the start, or two nodes that disagree would undo each other's setting for ever. */
+		shipper->kept_from_s = fleet_schema_retain(&shipper->connection, shipper->retention_s,
+		                                           !shipper->has_been_seen);
 		shipper->next_retention_ns = now_ns + RETENTION_INTERVAL_NS;
-		/* Else two nodes that disagree would undo each other's setting for ever. */
-		if (!shipper->connection.failure)
-			shipper->retention_s = 0;
 	}
 	if (now_ns >= shipper->next_heartbeat_ns) {
 		send_heartbeat(shipper);
@@ -245,7 +244,7 @@ static void drop_old_days(struct shipper *shipper)
 	shipper->next_drop_ns = now_ns + RETENTION_INTERVAL_NS;
 	/* Another node may have raised the retention since it was last read. */
 	fleet_schema_drop_before(&shipper->connection, &current_fleet_schema,
-	                         fleet_schema_retain(&shipper->connection, 0));
+	                         fleet_schema_retain(&shipper->connection, 0, false));
 }
 
 int shipper_step(struct shipper *shipper)
