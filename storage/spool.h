@@ -67,9 +67,15 @@ struct spool_visitor {
 	void *context;
 };
 
-/* Visits the rollups of one kind in the period that a minute is in. */
-int spool_rollups(struct spool *spool, enum rollup_kind kind, int64_t minute_s,
-                  const struct spool_visitor *visitor, struct spool_period *ret);
+struct spool_visit {
+	struct spool_period period;
+	int64_t bookmark; /* for the next visit to the same minute and kind; 0 once the minute is folded */
+	bool is_addition; /* it visited only what came after the bookmark that it was given */
+};
+
+/* Visits the rollups of one kind in the period that a minute is in: all, unless the bookmark still holds. */
+int spool_rollups(struct spool *spool, enum rollup_kind kind, int64_t minute_s, int64_t bookmark,
+                  const struct spool_visitor *visitor, struct spool_visit *ret);
 
 /* Visits those of the stacks that are still stored. It holds them all until it returns. */
 int spool_stacks(struct spool *spool, const uint64_t *ids, size_t count,

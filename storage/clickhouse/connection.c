@@ -132,7 +132,7 @@ static void explain(struct connection *connection)
 
 /* `parameters` each have a "&" before them. */
 static void post(struct connection *connection, const char *parameters, const struct encoder *body,
-                 bool compresses)
+                 bool is_insert)
 {
 	int64_t timeout_ms = connection->deadline_ns
 	                             ? (connection->deadline_ns - clock_monotonic_ns()) / NS_PER_MS
@@ -153,7 +153,8 @@ static void post(struct connection *connection, const char *parameters, const st
 		.user = connection->credentials,
 		.body = body->bytes,
 		.body_bytes = body->length,
-		.compresses = compresses,
+		.compresses = is_insert,
+		.is_never_repeated = is_insert,
 		.timeout_ms = timeout_ms,
 		.answer_bytes_max = ANSWER_BYTES_MAX,
 	};

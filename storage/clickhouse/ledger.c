@@ -47,6 +47,11 @@ struct ledger {
 	int64_t empty_from_s[ROLLUP_KIND_COUNT];
 	struct remembered remembered[REMEMBERED_MAX]; /* oldest first */
 	size_t remembered_count;
+	/* ClickHouse has all of that minute up to the bookmark, so what follows can be sent as it is. */
+	struct open_minute {
+		int64_t start_s;
+		int64_t bookmark; /* or 0 */
+	} open[ROLLUP_KIND_COUNT];
 	/* Around all that may still be in the outbox, or on its way to a replica. */
 	struct slice recent[ROLLUP_KIND_COUNT];
 };
@@ -360,33 +365,72 @@ static void balance(struct ledger *ledger, const struct slice *slice, const stru
 	}
 	*empty_from_s = MAX(*empty_from_s, end_s(slice));
 	remember(ledger, slice, &there);
-	/* Never within a slice: its stacks' differences only add up together. */
-	if (outbox_size_bytes(ledger->outbox) > OUTBOX_BYTES_MAX)
-		outbox_send(ledger->outbox);
+}
+
+/* What came after the bookmark. */
+static void pass_on(struct ledger *ledger, const struct slice *slice, const struct tally *added)
+{
+	CLEANUP(tally_clear) struct tally there = {0};
+	bool is_known = recall(ledger, slice, &there);
+
+	if (slice->kind == ROLLUP_PROFILE)
+		name_stacks(ledger, added);
+	TALLY_FOR_EACH(line, added) {
+		outbox_add_sum(ledger->outbox, slice->kind, slice->period, line);
+		note_recent(ledger, slice);
+		if (is_known)
+			tally_add(&there, &line->key, &line->measures);
+	}
+	if (is_known && there.size_bytes <= SLICE_BYTES_MAX)
+		remember(ledger, slice, &there);
+}
+
+static void gather(struct ledger *ledger, struct gathering *gathering, int64_t minute_s, int64_t bookmark,
+                   struct spool_visit *ret)
+{
+	struct spool_visitor visitor = {wants_series, take_rollup, gathering};
+	const struct slice *slice = gathering->slice;
+
+	do {
+		if (gathering->has_too_many_names)
+			outbox_send_names(ledger->outbox);
+		tally_clear(&gathering->tally);
+		*gathering =
+			(struct gathering){.outbox = ledger->outbox, .slice = slice, .lowest = UINT64_MAX};
+		check_spool(ledger,
+		            spool_rollups(ledger->spool, slice->kind, minute_s, bookmark, &visitor, ret));
+	} while (gathering->has_too_many_names && !gathering->is_too_large && !ledger->connection->failure);
 }
 
 /* Returns 0 once it is settled, or else the mark at which the upper of its two halves starts. */
 static uint64_t try_slice(struct ledger *ledger, struct slice *slice, int64_t minute_s)
 {
-	struct gathering gathering = {0};
-	struct spool_visitor visitor = {wants_series, take_rollup, &gathering};
+	struct open_minute *open = &ledger->open[slice->kind];
+	struct gathering gathering = {.slice = slice};
+	struct spool_visit visit = {0};
 
-	do {
-		if (gathering.has_too_many_names)
-			outbox_send_names(ledger->outbox);
-		tally_clear(&gathering.tally);
-		gathering =
-			(struct gathering){.outbox = ledger->outbox, .slice = slice, .lowest = UINT64_MAX};
-		check_spool(ledger,
-		            spool_rollups(ledger->spool, slice->kind, minute_s, &visitor, &slice->period));
-	} while (gathering.has_too_many_names && !gathering.is_too_large && !ledger->connection->failure);
+	gather(ledger, &gathering, minute_s, open->start_s == minute_s ? open->bookmark : 0, &visit);
+	slice->period = visit.period;
+
+	/* Halves are visited at different times, so no one bookmark holds for them. */
+	bool is_whole = slice->high - slice->low == UINT64_MAX && !gathering.is_too_large;
+	bool is_sent = is_whole && (gathering.tally.lines || visit.is_addition);
+
+	if (open->start_s == minute_s || visit.bookmark)
+		*open = (struct open_minute){minute_s, is_sent ? visit.bookmark : 0};
 
 	CLEANUP(tally_clear) struct tally here = gathering.tally;
 
 	if (ledger->connection->failure || !here.lines)
 		return 0;
 	if (!gathering.is_too_large) {
-		balance(ledger, slice, &here);
+		if (visit.is_addition)
+			pass_on(ledger, slice, &here);
+		else
+			balance(ledger, slice, &here);
+		/* Never within a slice: its stacks' differences only add up together. */
+		if (outbox_size_bytes(ledger->outbox) > OUTBOX_BYTES_MAX)
+			outbox_send(ledger->outbox);
 		return 0;
 	}
 

@@ -64,6 +64,7 @@ struct scan {
 	size_t stretch_count;
 	sqlite3_stmt *statement;
 	bool in_journal;
+	int64_t after_number;       /* if set, earlier rows are passed over */
 	struct decoder series_left; /* of the statement's row */
 	struct decoder subjects_left;
 	struct rollup_row row;

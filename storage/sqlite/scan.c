@@ -102,9 +102,10 @@ static bool next_row(struct scan *scan)
 			QUERY(scan->read->database,
 		              "SELECT start_s, series, first_s, last_s, data FROM rollups"
 		              " WHERE length_s = ? AND kind = ? AND start_s >= ? AND start_s < ?"
-		              " AND (series < 0) = ? AND wanted(series) ORDER BY start_s DESC",
+		              " AND (series < 0) = ? AND number > ? AND wanted(series) ORDER BY start_s DESC",
 		              NUMBER(stretch->length_s), NUMBER(scan->kind), NUMBER(stretch->from_s),
-		              NUMBER(stretch->to_s), NUMBER(scan->takes_totals && !scan->in_journal));
+		              NUMBER(stretch->to_s), NUMBER(scan->takes_totals && !scan->in_journal),
+		              NUMBER(scan->after_number));
 	}
 	scan->row.start_s = sqlite3_column_int64(scan->statement, 0);
 	scan->row.first_s = scan->row.start_s + sqlite3_column_int64(scan->statement, 2);

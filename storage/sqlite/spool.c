@@ -192,8 +192,27 @@ static bool visit_measures(struct scan *scan, const struct spool_visitor *visito
 	return goes_on;
 }
 
-int spool_rollups(struct spool *spool, enum rollup_kind kind, int64_t minute_s,
-                  const struct spool_visitor *visitor, struct spool_period *ret)
+/* Until a minute is folded, its journal only gains rows, each with a higher number than those that are there.
+ */
+static void set_bookmark(struct read *read, enum rollup_kind kind, int64_t given, struct spool_visit *visit)
+{
+	static const char last_row[] = "SELECT max(number) FROM rollups WHERE length_s = ? AND kind = ? AND "
+	                               "start_s = ? AND number <= ?";
+	struct database *database = read->database;
+	struct parameter journal = NUMBER(JOURNAL_LENGTH_S);
+	struct parameter start = NUMBER(visit->period.start_s);
+
+	if (visit->period.length_s != MINUTE_S ||
+	    QUERY_NUMBER(database, 0, last_row, NUMBER(MINUTE_S), NUMBER(kind), start, NUMBER(INT64_MAX)))
+		return;
+	visit->bookmark =
+		QUERY_NUMBER(database, 0, last_row, journal, NUMBER(kind), start, NUMBER(INT64_MAX));
+	visit->is_addition = given && QUERY_NUMBER(database, 0, last_row, journal, NUMBER(kind), start,
+	                                           NUMBER(given)) == given;
+}
+
+int spool_rollups(struct spool *spool, enum rollup_kind kind, int64_t minute_s, int64_t bookmark,
+                  const struct spool_visitor *visitor, struct spool_visit *ret)
 {
 	struct filter filter = {.from_unix_us = minute_s * US_PER_S, .to_unix_us = minute_s * US_PER_S + 1};
 	CLEANUP(result_freep) void *result = result_new(0);
@@ -204,9 +223,12 @@ int spool_rollups(struct spool *spool, enum rollup_kind kind, int64_t minute_s,
 	struct scan scan;
 
 	read_begin(&read, spool->reader, &filter, result);
-	ret->length_s = scan_step_s(&read, kind, MINUTE_S);
-	ret->start_s = period_start(minute_s, ret->length_s);
-	for (scan_start(&scan, &read, kind); goes_on && scan_next(&scan);) {
+	*ret = (struct spool_visit){.period.length_s = scan_step_s(&read, kind, MINUTE_S)};
+	ret->period.start_s = period_start(minute_s, ret->period.length_s);
+	set_bookmark(&read, kind, bookmark, ret);
+	scan_start(&scan, &read, kind);
+	scan.after_number = ret->is_addition ? bookmark : 0;
+	while (goes_on && scan_next(&scan)) {
 		if (visitor->wants(visitor->context, scan.row.series))
 			goes_on =
 				known ? visit_stacks(&scan, known, visitor) : visit_measures(&scan, visitor);

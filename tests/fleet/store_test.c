@@ -11,7 +11,7 @@ void __wrap_http_client_call(struct http_client *client, struct http_call *calls
 void __wrap_http_client_call(struct http_client *client, struct http_call *calls, size_t count)
 {
 	bool fails = mishaps.one_in && rand_r(&mishaps.seed) % mishaps.one_in == 0;
-	bool arrives = !fails || (calls->compresses && rand_r(&mishaps.seed) % 3 > 0);
+	bool arrives = !fails || (calls->is_never_repeated && rand_r(&mishaps.seed) % 3 > 0);
 
 	if (arrives)
 		__real_http_client_call(client, calls, count);
