@@ -12,10 +12,12 @@ class Viewer(Service):
     api: Api
 
     def __init__(
-        self, folder: Path, database: Path, token: str | None = None, flags: Sequence[str] = ()
+        self, folder: Path, database: Path | None, token: str | None = None, flags: Sequence[str] = ()
     ) -> None:
         super().__init__(folder)
-        self._flags: list[str | Path] = ["--db", database, "--listen", "127.0.0.1:0", *flags]
+        self._flags: list[str | Path] = ["--listen", "127.0.0.1:0", *flags]
+        if database:
+            self._flags += ["--db", database]
         if token:
             (folder / "token").write_text(f"{token}\n")
             self._flags += ["--token-file", folder / "token"]

@@ -12,7 +12,7 @@ from bench.stack import PHPAPM, REPOSITORY, ClickHouse, Stack, wait_until
 
 PROGRAMS = [
     "unit/test_store_released", "unit/test_store_requests", "unit/test_store_rollups",
-    "unit/test_store_tiers", "fleet/test_fleet_store", "fleet/test_shipping",
+    "unit/test_store_tiers", "fleet/test_fleet_store", "fleet/test_ledger",
 ]
 
 
