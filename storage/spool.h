@@ -15,6 +15,9 @@ int spool_open(const char *path, struct spool **ret);
 void spool_free(struct spool *spool);
 const char *spool_error(const struct spool *spool);
 
+/* Whether this is now the one spool of its database that has the claim. It keeps that until it is freed. */
+bool spool_claim(struct spool *spool);
+
 struct spool_state {
 	uint64_t id; /* of this database, drawn when it was made. Numbers and positions hold only within it */
 	uint64_t last_batch;

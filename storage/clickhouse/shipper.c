@@ -35,6 +35,7 @@ struct shipper {
 	char *node_url;
 	int64_t retention_s;
 	int64_t requests_sent;
+	bool has_claim;
 	bool has_been_seen;
 	int64_t next_drop_ns;
 
@@ -61,6 +62,7 @@ int shipper_open(const struct shipper_config *config, struct shipper **ret)
 		shipper_free(shipper);
 		return error;
 	}
+	shipper->has_claim = spool_claim(shipper->spool);
 	*ret = shipper;
 	return 0;
 }
@@ -254,6 +256,13 @@ int shipper_step(struct shipper *shipper)
 	int64_t request_count = 0;
 
 	connection_begin(connection, 0);
+	/* A killed collector's HTTP process ships for a few seconds more. Its end too is followed by a pause.
+	 */
+	if (!shipper->has_claim) {
+		shipper->has_claim = spool_claim(shipper->spool);
+		connection_fail(connection, -EBUSY, "another process is still shipping this node's database");
+		return connection->failure;
+	}
 	if (!shipper->ledger)
 		resume(shipper);
 	do_chores(shipper);

@@ -1,7 +1,12 @@
 /* A spool is a reader, with reads that follow the order in which data was stored. */
 #include "storage/spool.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+
 #include "common/clock.h"
+#include "storage/sqlite/files.h"
 #include "storage/sqlite/read.h"
 #include "storage/sqlite/weights.h"
 
@@ -10,6 +15,8 @@
 
 struct spool {
 	struct reader *reader;
+	/* The claim is a lock on the WAL. On the other files, closing this would drop SQLite's own locks. */
+	int wal_fd;
 };
 
 static const struct filter everything;
@@ -19,15 +26,28 @@ int spool_open(const char *path, struct spool **ret)
 	CLEANUP(freep) struct spool *spool = memory_new(sizeof(*spool));
 	int error = reader_open(path, &spool->reader);
 
-	if (error == 0)
-		*ret = TAKE(spool);
-	return error;
+	if (error)
+		return error;
+
+	CLEANUP(freep) char *wal = files_name(path, "-wal");
+
+	spool->wal_fd = open(wal, O_RDONLY | O_CLOEXEC);
+	*ret = TAKE(spool);
+	return 0;
+}
+
+bool spool_claim(struct spool *spool)
+{
+	/* A copy that no collector has opened has no WAL, and no rival. */
+	return spool->wal_fd < 0 || flock(spool->wal_fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
 }
 
 void spool_free(struct spool *spool)
 {
-	if (spool)
-		reader_free(spool->reader);
+	if (!spool)
+		return;
+	reader_free(spool->reader);
+	closep(&spool->wal_fd);
 	free(spool);
 }
 
@@ -197,7 +217,7 @@ static bool visit_measures(struct scan *scan, const struct spool_visitor *visito
 static void set_bookmark(struct read *read, enum rollup_kind kind, int64_t given, struct spool_visit *visit)
 {
 	static const char last_row[] = "SELECT max(number) FROM rollups WHERE length_s = ? AND kind = ? AND "
-	                               "start_s = ? AND number <= ?";
+				       "start_s = ? AND number <= ?";
 	struct database *database = read->database;
 	struct parameter journal = NUMBER(JOURNAL_LENGTH_S);
 	struct parameter start = NUMBER(visit->period.start_s);

@@ -219,6 +219,24 @@ static void a_server_that_lost_everything_gets_it_again(void **state)
 	assert_fleet_equals_node(fixture);
 }
 
+static void a_second_shipper_waits_for_the_first_to_end(void **state)
+{
+	struct fixture *fixture = *state;
+
+	write_one_of_each(fixture, EPOCH_US, 1);
+	fixture_ship(fixture);
+
+	struct shipper *first = TAKE(fixture->shipper);
+
+	write_one_of_each(fixture, EPOCH_US, 2);
+	assert_int_equal(shipper_step(fixture_shipper(fixture)), -EBUSY);
+	assert_int_equal(shipper_step(fixture->shipper), -EBUSY);
+	assert_int_equal(shipper_step(first), 0);
+	shipper_free(first);
+	assert_int_equal(shipper_step(fixture->shipper), -EBUSY);
+	assert_fleet_equals_node(fixture);
+}
+
 static void a_new_database_adds_to_its_node(void **state)
 {
 	struct fixture *fixture = *state;
@@ -267,6 +285,7 @@ int main(void)
 		STORE_TEST(stacks_that_the_node_sums_up_later_count_once),
 		STORE_TEST(what_the_node_expires_stays_in_the_fleet),
 		STORE_TEST(a_server_that_lost_everything_gets_it_again),
+		STORE_TEST(a_second_shipper_waits_for_the_first_to_end),
 		STORE_TEST(a_new_database_adds_to_its_node),
 		STORE_TEST(a_renamed_node_counts_once_and_a_copied_one_is_told),
 	};
