@@ -29,3 +29,8 @@ uninstall-extras:
 		'$(SHARE)/bash-completion/completions/$(name)' '$(SHARE)/zsh/$(ZSH_FOLDER)/_$(name)')
 	rm -rf '$(SHARE)/doc/phpapm' '$(SHARE)/phpapm/prometheus' '$(SHARE)/phpapm/nginx'
 	rm -f '$(DESTDIR)$(UNIT_FOLDER)/phpapm.service'
+
+uninstall: uninstall-folder
+.PHONY: uninstall-folder
+uninstall-folder: uninstall-extras uninstall-generator
+	[ ! -d '$(SHARE)/phpapm' ] || rmdir --ignore-fail-on-non-empty '$(SHARE)/phpapm'

@@ -2,11 +2,13 @@
 
 import gzip
 import os
+import re
 import shutil
 import socket
 import subprocess
 
 import pytest
+from otlp_fixtures import wait_for_export
 
 from bench.stack import PHPAPM, REPOSITORY, ClickHouse, Stack, wait_until
 
@@ -36,6 +38,16 @@ def test_the_stores_tests_pass(engine, program):
     )
     assert result.returncode == 0, result.stdout
     assert "test_" in engine.query("SHOW DATABASES")
+
+
+def test_the_manuals_query_runs(engine, stack, watch):
+    query = re.search(r"```sql\n(SELECT.*?)```", (REPOSITORY / "docs/clickhouse.md").read_text(), re.S)[1]
+    watched = watch("--clickhouse", engine.url, "--clickhouse-interval", "100ms")
+    watched.site.get_all(["/"] * 3)
+    service = watched.api.wait_for_rows("endpoints")[0]["service"]
+    wait_for_export(watched.api, sent=3)
+
+    wait_until(lambda: engine.query(query) == f"{service}\t3", "the requests to be counted")
 
 
 def test_an_insert_that_is_cut_short_adds_nothing(stack):
