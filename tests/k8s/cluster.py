@@ -95,18 +95,15 @@ def holdings():
     return probes, [link for link in links if link.startswith("/usr/")]
 
 
-class PodApi(Api):
-    """The API of the collector's pod, as it is now."""
+def counts(api, **parameters):
+    return {(row["service"], row["name"]): row["count"] for row in api.rows("endpoints", **parameters)}
+
+
+class ClusterApi(Api):
+    """An API that wants the cluster's token."""
 
     def __init__(self):
         super().__init__(9974)
-        self.follow()
-        self.holdings_without_php = holdings()
-
-    def follow(self):
-        settle("phpapm", "daemonset/phpapm")
-        [address] = pods("phpapm").values()
-        self.url = f"http://{address}:{self.port}"
 
     def fetch(self, route, **parameters):
         url = f"{self.url}/api/v1/{route}?{urllib.parse.urlencode(parameters)}"
@@ -119,3 +116,17 @@ class PodApi(Api):
             return {row["pod"] for row in rows} == set(names) and all(row["workers"] == 2 for row in rows)
 
         return self.wait_for_rows("targets", are_watched, **parameters)
+
+
+class PodApi(ClusterApi):
+    """The API of the collector's pod, as it is now."""
+
+    def __init__(self):
+        super().__init__()
+        self.follow()
+        self.holdings_without_php = holdings()
+
+    def follow(self):
+        settle("phpapm", "daemonset/phpapm")
+        [address] = pods("phpapm", "app.kubernetes.io/name=phpapm").values()
+        self.url = f"http://{address}:{self.port}"

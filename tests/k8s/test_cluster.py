@@ -2,20 +2,16 @@
 
 import gzip
 import os
-import signal
 import tarfile
 from pathlib import Path
 
-from cluster import eventually, holdings, kubectl, pid_of, pods, settle, visit
+from bench.stack.processes import stopped
+from cluster import counts, eventually, holdings, kubectl, pid_of, pods, settle, visit
 
 ORDERS = "GET /orders/{id}"
 POSTS = "GET /posts/{slug}"
 SHOP_QUERY = "SELECT id FROM shop WHERE id = ?"
 BLOG_QUERY = "SELECT id FROM blog WHERE id = ?"
-
-
-def counts(api, **parameters):
-    return {(row["service"], row["name"]): row["count"] for row in api.rows("endpoints", **parameters)}
 
 
 def test_pods_are_named(api):
@@ -77,15 +73,11 @@ def test_a_restart_of_the_collector_keeps_the_data(api):
 def test_names_and_annotations_hold_while_the_api_server_is_away(api):
     blog, private, shop = pods("press"), pods("store", "app=private"), pods("store", "app=shop")
     api.wait_for_pods([*blog, *shop])
-    server = pid_of("kube-apiserver")
 
-    os.kill(server, signal.SIGSTOP)
-    try:
+    with stopped(pid_of("kube-apiserver")):
         visit(*private.values(), "/secret?queries=1", 5)
         visit(*blog.values(), "/posts/again?queries=2", 5)
         api.wait_for_requests(62)
-    finally:
-        os.kill(server, signal.SIGCONT)
 
     assert counts(api) == {("store/shop", ORDERS): 42, ("press/blog", POSTS): 20}
 
