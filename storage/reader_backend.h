@@ -45,6 +45,10 @@ void timeseries_start(struct timeseries *series, const struct filter *filter, in
 /* Without its service and endpoint. It borrows the subject's texts. */
 struct finding_row finding_row_of(const struct subject *subject, const struct measures *measures);
 
+/* Bound a read's memory. Further groups of rollups are left out, and the list is truncated. */
+#define GROUPS_MAX 20000
+#define GROUPS_HISTOGRAM_BYTES_MAX (16 << 20)
+
 /* 12 MiB of frames in a profile, however deep its stacks are. The lighter ones are summed as FRAME_OTHER. */
 #define PROFILE_FRAMES_MAX 500000
 

@@ -48,9 +48,8 @@ def measure_pages(workbench: Workbench) -> list[Result]:
         wait_for_merges(server)
         check_count(central, figures["requests"])
         scopes = {"All nodes": {}, "One service": {"service": "service-0"}, "One node": {"node": "node-000"}}
-        timings = {
-            name: time_page(central, overview(end_s - DAY_S, end_s, **scope)) for name, scope in scopes.items()
-        }
+        pages = {name: overview(end_s - DAY_S, end_s, **scope) for name, scope in scopes.items()}
+        timings = {name: time_page(central, calls) for name, calls in pages.items()}
         print(f"{figures['requests']:,} requests, on ClickHouse {server.query('SELECT version()')}")
     print_table(["Overview of", "ms"], [[name, f"{timing.wall_ms:.0f}"] for name, timing in timings.items()])
     wall_ms = timings["All nodes"].wall_ms
@@ -81,12 +80,13 @@ def measure_size(workbench: Workbench) -> list[Result]:
         )
     rows = [(table, int(size)) for table, size in map(str.split, sizes.splitlines())]
     rows.append(("All", sum(size for _, size in rows)))
+    requests, kept = figures["requests"], figures["kept"]
     print_table(
         ["Table", "Bytes a request", "Bytes a kept request"],
-        [[table, f"{size / figures['requests']:.1f}", f"{size / figures['kept']:.0f}"] for table, size in rows],
+        [[table, f"{size / requests:.1f}", f"{size / kept:.0f}"] for table, size in rows],
     )
     print(
-        f"{figures['requests']:,} requests, {figures['kept']:,} kept; {inserts / seconds:.1f} inserts a second. "
+        f"{requests:,} requests, {kept:,} kept; {inserts / seconds:.1f} inserts a second. "
         f"Of one core, shipping took {figures['cpu_ns'] / seconds / 1e7:.1f}%, and ClickHouse "
         f"{server_cpu_ns / seconds / 1e7:.1f}%"
     )

@@ -164,7 +164,7 @@ struct stack *glossary_stack(struct glossary *glossary, uint64_t id)
 	if (!entry || (!entry->parts && id != STACK_ID_EMPTY))
 		return glossary->unknown_stack;
 
-	size_t depth = entry->part_count / FRAME_PARTS;
+	size_t depth = entry->parts ? entry->part_count / FRAME_PARTS : 0;
 	CLEANUP(freep) struct frame *frames = memory_resize(NULL, depth + 1, sizeof(*frames));
 
 	for (size_t i = 0; i < depth; i++) {

@@ -18,7 +18,7 @@ struct glossary;
 
 struct glossary *glossary_new(void);
 /* Suits result_own(). */
-void glossary_free(void *glossary);
+void glossary_free(void *object);
 
 void glossary_want(struct glossary *glossary, uint64_t id);
 /* What is wanted, and its parts. */

@@ -31,8 +31,6 @@ const char *fleet_read_chars(struct fleet_read *read, uint64_t id);
 
 /* Bounds the names in a read's memory. A list or a profile that needs more is cut. */
 #define GLOSSARY_BYTES_MAX (8 << 20)
-/* Bounds the rows that are sorted here and not by the engine. A list with more is cut. */
-#define GROUPS_MAX 20000
 
 /* What the id of a text that equals these characters is. */
 uint64_t id_of_chars(const char *chars);

@@ -50,6 +50,8 @@ static struct ranking *rank(struct fleet_read *read, struct grouping grouping)
 	char *keys = memory_printf("%s%s%s", grouping.keys, grouping.extra ? ", " : "",
 	                           grouping.extra ? grouping.extra : "");
 	CLEANUP(sql_clear) struct sql sql = {0};
+	size_t wanted = read->filter.limit;
+	size_t histogram_bytes = 0;
 
 	result_own(read->result, ranking, free_ranking);
 	select_sums(&sql, read, grouping.selection, keys);
@@ -61,10 +63,14 @@ static struct ranking *rank(struct fleet_read *read, struct grouping grouping)
 		for (size_t i = 0; i < grouping.key_count; i++)
 			group->keys[i] = take_number(&rows);
 		sums_take_measures(&rows, table, grouping.selection.with_histogram, &group->measures);
+		histogram_bytes += group->measures.totals.latency.length * sizeof(int64_t);
+		/* The last row that is read only tells that the list is cut. */
+		if (histogram_bytes >= GROUPS_HISTOGRAM_BYTES_MAX && rows.left > 0) {
+			wanted = ranking->read_count - 1;
+			break;
+		}
 	}
-
-	size_t wanted = MIN(ranking->read_count, read->filter.limit);
-
+	wanted = MIN(wanted, ranking->read_count);
 	while (ranking->count < wanted && glossary_size_bytes(read->glossary) < GLOSSARY_BYTES_MAX) {
 		size_t end = MIN(ranking->count + ROWS_PER_LOAD, wanted);
 

@@ -2,37 +2,40 @@
 
 #include "common/memory.h"
 
-#define SUM(column, member) \
-	{ \
-		column, offsetof(struct measures, member), false \
-	}
-#define HIGHEST(column, member) \
-	{ \
-		column, offsetof(struct measures, member), true \
-	}
-#define GAUGE(name) \
-	SUM(#name "_readings", name.readings), SUM(#name "_sum", name.sum), HIGHEST(#name "_max", name.max)
+#define SUM(member) offsetof(struct measures, member), false
+#define HIGHEST(member) offsetof(struct measures, member), true
 
-static const struct figure request_figures[] = {SUM("count", totals.count),
-                                                SUM("total_us", totals.total_us),
-                                                SUM("errors", totals.errors),
-                                                SUM("timed_count", totals.timed_count),
-                                                HIGHEST("memory_peak_bytes", totals.memory_peak_bytes),
-                                                HIGHEST("last_unix_us", last_unix_us),
-#define X(name) SUM(#name "_us", totals.time_us[TIME_##name]),
+static const struct figure request_figures[] = {{"count", SUM(totals.count)},
+                                                {"total_us", SUM(totals.total_us)},
+                                                {"errors", SUM(totals.errors)},
+                                                {"timed_count", SUM(totals.timed_count)},
+                                                {"memory_peak_bytes", HIGHEST(totals.memory_peak_bytes)},
+                                                {"last_unix_us", HIGHEST(last_unix_us)},
+#define X(name) {#name "_us", SUM(totals.time_us[TIME_##name])},
                                                 TIME_KINDS(X)
 #undef X
 };
-static const struct figure query_figures[] = {SUM("count", totals.count), SUM("total_us", totals.total_us)};
-static const struct figure failure_figures[] = {SUM("count", totals.count),
-                                                HIGHEST("last_unix_us", last_unix_us)};
-static const struct figure finding_figures[] = {SUM("count", totals.count), SUM("total_us", totals.total_us),
-                                                SUM("repeats", repeats)};
-static const struct figure pool_figures[] = {GAUGE(busy), GAUGE(idle), GAUGE(queued),
-                                             HIGHEST("last_unix_us", last_unix_us)};
-static const struct figure loss_figures[] = {SUM("count", totals.count)};
-static const struct figure stack_figures[] = {SUM("cpu_samples", totals.count),
-                                              SUM("wall_us", totals.total_us)};
+static const struct figure query_figures[] = {{"count", SUM(totals.count)},
+                                              {"total_us", SUM(totals.total_us)}};
+static const struct figure failure_figures[] = {{"count", SUM(totals.count)},
+                                                {"last_unix_us", HIGHEST(last_unix_us)}};
+static const struct figure finding_figures[] = {
+	{"count", SUM(totals.count)}, {"total_us", SUM(totals.total_us)}, {"repeats", SUM(repeats)}};
+static const struct figure pool_figures[] = {
+	{"busy_readings", SUM(busy.readings)},
+	{"busy_sum", SUM(busy.sum)},
+	{"busy_max", HIGHEST(busy.max)},
+	{"idle_readings", SUM(idle.readings)},
+	{"idle_sum", SUM(idle.sum)},
+	{"idle_max", HIGHEST(idle.max)},
+	{"queued_readings", SUM(queued.readings)},
+	{"queued_sum", SUM(queued.sum)},
+	{"queued_max", HIGHEST(queued.max)},
+	{"last_unix_us", HIGHEST(last_unix_us)},
+};
+static const struct figure loss_figures[] = {{"count", SUM(totals.count)}};
+static const struct figure stack_figures[] = {{"cpu_samples", SUM(totals.count)},
+                                              {"wall_us", SUM(totals.total_us)}};
 
 #define MINUTES (1 << TIER_MINUTE | 1 << TIER_LONE_HOUR)
 #define HOURS (MINUTES | 1 << TIER_HOUR)

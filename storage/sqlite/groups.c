@@ -1,11 +1,6 @@
 /* Sums rollups in groups, and ranks those. */
 #include "storage/sqlite/read.h"
 
-/* Bound a read's memory. Rollups that would start a further group are left out, and the list is truncated.
- */
-#define GROUPS_MAX 20000
-#define GROUPS_HISTOGRAM_BYTES_MAX (16 << 20)
-
 static void free_table(struct group *table)
 {
 	struct group *group = table;

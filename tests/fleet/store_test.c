@@ -4,6 +4,16 @@
 
 struct mishaps mishaps;
 
+static void garble(struct http_call *call)
+{
+	size_t at = rand_r(&mishaps.seed) % call->answer_bytes;
+
+	if (rand_r(&mishaps.seed) % 4 == 0)
+		call->answer_bytes = at;
+	else
+		call->answer[at] = (char)rand_r(&mishaps.seed);
+}
+
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker's names. */
 void __real_http_client_call(struct http_client *client, struct http_call *calls, size_t count);
 void __wrap_http_client_call(struct http_client *client, struct http_call *calls, size_t count);
@@ -11,11 +21,14 @@ void __wrap_http_client_call(struct http_client *client, struct http_call *calls
 void __wrap_http_client_call(struct http_client *client, struct http_call *calls, size_t count)
 {
 	bool fails = mishaps.one_in && rand_r(&mishaps.seed) % mishaps.one_in == 0;
-	bool arrives = !fails || (calls->is_never_repeated && rand_r(&mishaps.seed) % 3 > 0);
+	bool arrives =
+		!fails || mishaps.garbles || (calls->is_never_repeated && rand_r(&mishaps.seed) % 3 > 0);
 
 	if (arrives)
 		__real_http_client_call(client, calls, count);
-	if (!fails)
+	if (fails && mishaps.garbles && calls->answer_bytes > 0)
+		garble(calls);
+	if (!fails || mishaps.garbles)
 		return;
 	mishaps.lost_answers += arrives;
 	mishaps.lost_calls += !arrives;

@@ -6,6 +6,7 @@
 struct mishaps {
 	int one_in; /* of the calls; 0 for none */
 	unsigned seed;
+	bool garbles; /* their answers, in place of losing them */
 	int lost_calls;
 	int lost_answers; /* of inserts that were carried out */
 };

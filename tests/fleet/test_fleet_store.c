@@ -215,6 +215,49 @@ static void a_name_that_is_missing_is_unknown(void **state)
 	assert_string_equal(list->rows[0]->series->service->chars, FRAME_UNKNOWN);
 }
 
+/* Counts the reads that fail. */
+#define TRY_READ(type, function, ...) \
+	({ \
+		CLEANUP(result_freep) struct type *result = NULL; \
+		failures += function(fixture->reader, __VA_ARGS__, &result) < 0; \
+	})
+
+static void a_garbled_answer_at_worst_fails_its_read(void **state)
+{
+	struct filter hour = {.from_unix_us = EPOCH_US, .to_unix_us = EPOCH_US + HOUR_US};
+	struct fixture *fixture = *state;
+	struct series *series = fixture_series("shop", NULL, "GET /");
+	struct request *request = fixture_request(fixture, series, EPOCH_US, 10);
+	const char *rounds = getenv("ROUNDS");
+	uint64_t id = request->id;
+	int failures = 0;
+
+	request->failure.class = text_from("TypeError");
+	fixture_add_span(request, fixture_text("SELECT ?"), fixture_stack(2, 3));
+	fixture_keep(fixture, request);
+	batch_count_query(fixture->batch, EPOCH_US, series, fixture_text("mysql"), fixture_text("SELECT ?"),
+	                  NULL, 5);
+	batch_count_pool(fixture->batch, EPOCH_US, series, &(struct pool_reading){1, 2, 3, NULL});
+	serve(fixture, "shop", "shop-a", 3, 10);
+	fixture_reader(fixture);
+	mishaps = (struct mishaps){.one_in = 2, .seed = 1, .garbles = true};
+	for (long round = rounds ? strtol(rounds, NULL, 10) : 12; round > 0; round--) {
+		TRY_READ(endpoint_list, reader_endpoints, &hour);
+		TRY_READ(query_list, reader_queries, &hour);
+		TRY_READ(failure_list, reader_failures, &hour);
+		TRY_READ(service_list, reader_services, &hour);
+		TRY_READ(node_list, reader_nodes, &hour);
+		TRY_READ(profile, reader_profile, &hour);
+		TRY_READ(profile, reader_request_profile, id, 0);
+		TRY_READ(pool_list, reader_pools, &hour, 60);
+		TRY_READ(timeseries, reader_timeseries, &hour, 60);
+		TRY_READ(request_list, reader_requests, &hour, &(struct request_filter){0});
+	}
+	mishaps = (struct mishaps){0};
+	assert_true(failures > 0);
+	assert_int_equal(fixture_request_count(fixture->reader), 4);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -224,6 +267,7 @@ int main(void)
 		STORE_TEST(a_migration_survives_failures_and_an_older_node_goes_on),
 		STORE_TEST(a_failed_read_says_why_and_harms_no_other),
 		STORE_TEST(a_name_that_is_missing_is_unknown),
+		STORE_TEST(a_garbled_answer_at_worst_fails_its_read),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -20,7 +20,8 @@ PROGRAMS = [
 
 class Chdb(ClickHouse):
     def start(self):
-        self.spawn([shutil.which("node"), REPOSITORY / "tests/fleet/chdb/server.js", self.folder, str(self.port)])
+        script = REPOSITORY / "tests/fleet/chdb/server.js"
+        self.spawn([shutil.which("node"), script, self.folder, str(self.port)])
         self.wait_for(self.answers, "chdb to start")
 
 

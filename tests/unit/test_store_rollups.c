@@ -135,6 +135,24 @@ static void more_statements_than_a_read_holds_cut_a_list_but_no_sum(void **state
 	assert_int_equal(series->points[0].totals.count, 1);
 }
 
+static void more_histograms_than_a_read_holds_cut_a_list(void **state)
+{
+	struct fixture *fixture = *state;
+
+	/* Each takes 15 KiB. */
+	for (int i = 0; i < 1500; i++) {
+		struct series *series = fixture_series("shop", NULL, fixture_text("GET /%d", i)->chars);
+
+		fixture_count(fixture, fixture_request(fixture, series, EPOCH_US, 1));
+		fixture_count(fixture, fixture_request(fixture, series, EPOCH_US, 8 * HOUR_US));
+	}
+	fixture_write(fixture);
+
+	READ(endpoint_list, list, reader_endpoints, &all);
+	assert_true(list->truncated);
+	assert_in_range(list->count, 1000, 1200);
+}
+
 static void timeseries_have_every_step(void **state)
 {
 	struct fixture *fixture = *state;
@@ -347,6 +365,7 @@ int main(void)
 		STORE_TEST(endpoints_sum_batches_and_versions),
 		STORE_TEST(queries_have_their_top_callers),
 		STORE_TEST(more_statements_than_a_read_holds_cut_a_list_but_no_sum),
+		STORE_TEST(more_histograms_than_a_read_holds_cut_a_list),
 		STORE_TEST(timeseries_have_every_step),
 		STORE_TEST(a_cut_profile_keeps_its_total),
 		STORE_TEST(deep_stacks_cut_a_profile_sooner),
