@@ -47,8 +47,11 @@ def measure_pages(workbench: Workbench) -> list[Result]:
         central = stack.start(Viewer, None, flags=["--clickhouse", server.url])
         wait_for_merges(server)
         check_count(central, figures["requests"])
-        scopes = {"All nodes": {}, "One service": {"service": "service-0"}, "One node": {"node": "node-000"}}
-        pages = {name: overview(end_s - DAY_S, end_s, **scope) for name, scope in scopes.items()}
+        pages = {
+            "All nodes": overview(end_s - DAY_S, end_s),
+            "One service": overview(end_s - DAY_S, end_s, service="service-0"),
+            "One node": overview(end_s - DAY_S, end_s, node="node-000"),
+        }
         timings = {name: time_page(central, calls) for name, calls in pages.items()}
         print(f"{figures['requests']:,} requests, on ClickHouse {server.query('SELECT version()')}")
     print_table(["Overview of", "ms"], [[name, f"{timing.wall_ms:.0f}"] for name, timing in timings.items()])
