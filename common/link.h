@@ -19,8 +19,9 @@
  *   metrics      {first} gives {"more", "rows": [{service, endpoint or system, count, errors, duration_us,
  *                first_bound_us, buckets, wall_us, time_us, queries, query_us}]}: sums since the start, from
  *                row number `first` on. Each bucket's bound is twice the one before
- *   start_trace  {service, path, endpoint, mode, budget_ms, wait_s} gives {id, wait_s}
+ *   start_trace  {service, path, endpoint, mode, budget_ms, wait_s, id} gives {id, wait_s}
  *   trace_state  {id} gives {"state": "waiting", "expired" or null}; a done one is in the store
+ *   cancel_trace the same, after letting it expire unless its request has begun
  *   tracing      {timeline_every, calls_every, budget_ms, slow, max_running, max_per_second} changes those
  *                that it has, and gives all, with {max_budget_ms, calls_unavailable, running, waiting,
  *                capped, stray_hits}

@@ -66,6 +66,7 @@ paths:
         - &service {$ref: "#/components/parameters/service"}
         - &namespace {$ref: "#/components/parameters/namespace"}
         - &pod {$ref: "#/components/parameters/pod"}
+        - &node {$ref: "#/components/parameters/node"}
         - &limit {$ref: "#/components/parameters/limit"}
       responses:
         "200":
@@ -76,7 +77,9 @@ paths:
                 type: object
                 required: [collector, truncated, targets]
                 properties:
-                  collector: {enum: [running, absent]}
+                  collector: &collector {enum: [running, absent, fleet]}
+                  answered: &answered {$ref: "#/components/schemas/Answered"}
+                  unanswered: &unanswered {$ref: "#/components/schemas/Unanswered"}
                   truncated: &truncated {type: boolean, description: The list was cut.}
                   targets: {type: array, items: {$ref: "#/components/schemas/Target"}}
         default: *error
@@ -90,6 +93,7 @@ paths:
         - *service
         - *namespace
         - *pod
+        - *node
         - *limit
       responses:
         "200":
@@ -106,7 +110,7 @@ paths:
   /api/v1/pods:
     get:
       summary: The pods with requests in the range, one row for each version in a pod
-      parameters: [*from, *to, *service, *namespace, *pod, *limit]
+      parameters: [*from, *to, *service, *namespace, *pod, *node, *limit]
       responses:
         "200":
           description: By service, then oldest first. Empty outside Kubernetes.
@@ -119,6 +123,22 @@ paths:
                   pods: {type: array, items: {$ref: "#/components/schemas/Service"}}
         default: *error
 
+  /api/v1/nodes:
+    get:
+      summary: A fleet's nodes with data in the range; without a filter, all that have reported since it began
+      parameters: [*from, *to, *service, *namespace, *pod, *node, *limit]
+      responses:
+        "200":
+          description: By name. Empty outside a fleet.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/List"
+                required: [nodes]
+                properties:
+                  nodes: {type: array, items: {$ref: "#/components/schemas/Node"}}
+        default: *error
+
   /api/v1/endpoints:
     get:
       summary: Endpoints by total time
@@ -128,6 +148,7 @@ paths:
         - *service
         - *namespace
         - *pod
+        - *node
         - &version {$ref: "#/components/parameters/version"}
         - &endpoint {$ref: "#/components/parameters/endpoint"}
         - *limit
@@ -153,6 +174,7 @@ paths:
         - *version
         - *namespace
         - *pod
+        - *node
         - *endpoint
         - &query {$ref: "#/components/parameters/query"}
         - *limit
@@ -178,6 +200,7 @@ paths:
         - *version
         - *namespace
         - *pod
+        - *node
         - *endpoint
         - *query
         - *limit
@@ -227,6 +250,7 @@ paths:
         - *version
         - *namespace
         - *pod
+        - *node
         - *endpoint
         - *limit
         - {name: request, in: query, description: Takes the place of the filters., schema: *id}
@@ -265,6 +289,7 @@ paths:
         - *version
         - *namespace
         - *pod
+        - *node
         - *endpoint
         - *query
         - &step
@@ -286,7 +311,7 @@ paths:
   /api/v1/histogram:
     get:
       summary: The response times of all requests; with `query`, the durations of that statement's runs
-      parameters: [*from, *to, *service, *namespace, *pod, *version, *endpoint, *query]
+      parameters: [*from, *to, *service, *namespace, *pod, *node, *version, *endpoint, *query]
       responses:
         "200":
           description: The buckets that are not empty, shortest first. Each power of two has 64.
@@ -298,7 +323,7 @@ paths:
   /api/v1/findings:
     get:
       summary: Patterns that waste time, by total time
-      parameters: [*from, *to, *service, *namespace, *pod, *version, *endpoint, *query, *limit]
+      parameters: [*from, *to, *service, *namespace, *pod, *node, *version, *endpoint, *query, *limit]
       responses:
         "200":
           description: Every request is examined.
@@ -314,7 +339,7 @@ paths:
   /api/v1/errors:
     get:
       summary: Failures grouped by class, file and line, by count
-      parameters: [*from, *to, *service, *namespace, *pod, *version, *endpoint, *limit]
+      parameters: [*from, *to, *service, *namespace, *pod, *node, *version, *endpoint, *limit]
       responses:
         "200":
           description: Every failed request is counted.
@@ -330,7 +355,7 @@ paths:
   /api/v1/pools:
     get:
       summary: Each service's busy and idle workers and its listen queue, over time
-      parameters: [*from, *to, *service, *namespace, *pod, *version, *step, *limit]
+      parameters: [*from, *to, *service, *namespace, *pod, *node, *version, *step, *limit]
       responses:
         "200":
           description: By service. Only the steps in which the collector ran have a point.
@@ -341,13 +366,16 @@ paths:
                 required: [step_s, pools]
                 properties:
                   step_s: {type: integer, minimum: 60}
+                  per_node:
+                    type: boolean
+                    description: The readings are of many nodes, so a mean or a max is one node's, and no sum.
                   pools: {type: array, items: {$ref: "#/components/schemas/PoolHistory"}}
         default: *error
 
   /api/v1/live:
     get:
       summary: The requests in flight, longest first, and how full each pool is now
-      parameters: [*service, *endpoint, *limit]
+      parameters: [*service, *endpoint, *namespace, *pod, *node, *limit]
       responses:
         "200":
           description: Empty if there is no collector. A stalled collector gives 503.
@@ -357,7 +385,9 @@ paths:
                 type: object
                 required: [collector, truncated, requests, pools]
                 properties:
-                  collector: {enum: [running, absent]}
+                  collector: *collector
+                  answered: *answered
+                  unanswered: *unanswered
                   truncated: *truncated
                   requests: {type: array, items: {$ref: "#/components/schemas/LiveRequest"}}
                   pools: {type: array, items: {$ref: "#/components/schemas/LivePool"}}
@@ -378,19 +408,42 @@ paths:
                 mode: {enum: [timeline, calls], default: timeline}
                 budget_ms: {type: number, description: The most that the trace may add to the request.}
                 wait_s: {type: number, default: 60, maximum: 3600, description: When it expires.}
+                node: {type: string, description: Only on a central server.}
+                id: {type: string, description: Only on a node; a central server chooses the id.}
       responses:
         "200":
           description: The next matching request that starts will be traced.
           content:
             application/json:
-              schema: {type: object, required: [id, wait_s], properties: {id: *id, wait_s: {type: number}}}
+              schema:
+                type: object
+                required: [id, wait_s]
+                properties:
+                  id: *id
+                  wait_s: {type: number}
+                  node_count: {type: integer, description: The nodes that run it. At most 7 are asked.}
+                  answered: *answered
+                  unanswered: *unanswered
+        default: *error
+
+  /api/v1/traces/cancel/{id}:
+    post:
+      summary: Let a waiting trace expire now
+      parameters:
+        - {name: id, in: path, required: true, schema: *id}
+      responses:
+        "200":
+          description: It takes no further request. One that has begun is traced to its end.
+          content:
+            application/json:
+              schema: {type: object, properties: {answered: *answered, unanswered: *unanswered}}
         default: *error
 
   /api/v1/traces/{id}:
     get:
       summary: One deep trace
       parameters:
-        - {name: id, in: path, required: true, description: Also the traced request's id., schema: *id}
+        - {name: id, in: path, required: true, description: Also names the traced request., schema: *id}
         - {name: format, in: query, schema: {enum: [json, slices, chrome], default: json}}
       responses:
         "200":
@@ -409,15 +462,19 @@ paths:
   /api/v1/tracing:
     get:
       summary: What starts traces by itself, and how many are under way
+      parameters: [*service, *node]
       responses: &tracing
         "200":
-          description: The settings now in force.
+          description: >
+            The settings now in force. On a central server, one that differs among the nodes is null, and
+            the counts are sums.
           content:
             application/json:
               schema: {$ref: "#/components/schemas/Tracing"}
         default: *error
     post:
       summary: Change those settings until the collector ends
+      parameters: [*service, *node]
       requestBody:
         content:
           application/json:
@@ -427,7 +484,7 @@ paths:
   /api/v1/status:
     get:
       summary: What phpapm costs, and what it has lost
-      parameters: [*from, *to]
+      parameters: [*from, *to, *node]
       responses:
         "200":
           description: Also when the collector is stalled or absent.
@@ -452,6 +509,7 @@ components:
     service: {name: service, in: query, schema: {type: string}}
     namespace: {name: namespace, in: query, schema: {type: string}}
     pod: {name: pod, in: query, schema: {type: string}}
+    node: {name: node, in: query, description: Outside a fleet it gives 400., schema: {type: string}}
     version: {name: version, in: query, schema: {type: string}}
     endpoint: {name: endpoint, in: query, schema: {type: string}, example: "GET /orders/{id}"}
     query: {name: query, in: query, description: A statement's id., schema: *id}
@@ -486,6 +544,19 @@ components:
       required: [truncated]
       properties:
         truncated: *truncated
+
+    Answered:
+      description: Only on a central server. The nodes that were asked and have answered.
+      type: array
+      items: {type: string}
+
+    Unanswered:
+      description: Only on a central server. The nodes whose part is missing, and why.
+      type: array
+      items:
+        type: object
+        required: [node, error]
+        properties: {node: {type: string}, error: {type: string}}
 
     Frame:
       type: object
@@ -558,6 +629,17 @@ components:
         first: *time
         last: *time
 
+    Node:
+      type: object
+      required: [name, url, version, last_seen, reporting, count]
+      properties:
+        name: *text
+        url: {type: [string, "null"], description: Of its own API. Null if it listens only on its loopback.}
+        version: {type: string, description: Of phpapm.}
+        last_seen: *time
+        reporting: {type: boolean, description: It was seen in the last 90 s. Only then is it asked.}
+        count: {type: integer, minimum: 0, description: Its requests in the range.}
+
     Endpoint:
       $ref: "#/components/schemas/Totals"
       required: [service, name]
@@ -591,6 +673,7 @@ components:
         version: *maybe-text
         namespace: *maybe-text
         pod: *maybe-text
+        node: {type: [string, "null"], description: Null outside a fleet.}
         endpoint: *text
         method: *maybe-text
         host: *maybe-text
@@ -785,6 +868,7 @@ components:
       properties:
         service: *text
         namespace: *maybe-text
+        node: {type: string, description: Only on a central server.}
         busy: *amount
         idle: *amount
         queued: {type: [integer, "null"], description: Connections that wait for a worker.}
@@ -830,6 +914,9 @@ components:
       properties:
         state: {enum: [waiting, done, expired]}
         request_id: *maybe-text
+        answered: *answered
+        unanswered: *unanswered
+        node: *maybe-text
         service: *text
         endpoint: *text
         wall_us: *amount
@@ -845,23 +932,27 @@ components:
     TraceTriggers:
       type: object
       properties:
-        timeline_every: *amount
-        calls_every: *amount
-        budget_ms: {type: number}
-        slow: {type: boolean}
-        max_running: *amount
-        max_per_second: *amount
+        timeline_every: *maybe-amount
+        calls_every: *maybe-amount
+        budget_ms: {type: [number, "null"]}
+        slow: {type: [boolean, "null"]}
+        max_running: *maybe-amount
+        max_per_second: *maybe-amount
+        node: {type: string, description: Only on a central server.}
 
     Tracing:
       $ref: "#/components/schemas/TraceTriggers"
       required: [max_budget_ms, calls_unavailable, running, waiting, capped, stray_hits]
       properties:
-        max_budget_ms: {type: number}
+        max_budget_ms: {type: [number, "null"]}
         calls_unavailable: {type: [string, "null"], description: Why calls cannot be traced on this host.}
         running: *amount
         waiting: *amount
         capped: *amount
         stray_hits: *amount
+        nodes: {type: array, description: Only on a central server., items: {$ref: "#/components/schemas/Tracing"}}
+        answered: *answered
+        unanswered: *unanswered
 
     Cost:
       type: object
@@ -881,7 +972,7 @@ components:
           $ref: "#/components/schemas/Cost"
           required: [state]
           properties:
-            state: {enum: [running, stalled, absent]}
+            state: {enum: [running, stalled, absent, fleet], description: A central server has `fleet`.}
             probes_us: {type: integer, description: An estimate of the probes' time in the workers since the start.}
             cost_percent:
               type: [number, "null"]

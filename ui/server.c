@@ -34,6 +34,8 @@ static void server_clear(struct server *server)
 	guard_free(server->guard);
 	link_client_free(server->api.link);
 	reader_pool_free(server->api.readers);
+	canvasser_free(server->api.canvasser);
+	errands_free(server->api.errands);
 }
 
 static void serve_api(struct server *server, const struct http_request *request, struct http_reply *reply)
@@ -140,6 +142,10 @@ int server_run(const struct server_config *config)
 	json_object_seed(0);
 	server.api.link = link_client_new(config->link_fd, LINK_TIMEOUT_MS);
 	server.api.exports = config->exports;
+	if (config->is_fleet) {
+		server.api.canvasser = canvasser_new(config->node_token);
+		server.api.errands = errands_new();
+	}
 	error = open_store(config, &server.api.readers);
 	if (error)
 		api_suspect_store(&server.api);

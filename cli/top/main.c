@@ -25,6 +25,7 @@ static const char help[] = "Usage: apm_top [FLAGS]\n\n"
 			   "  --view NAME        endpoints, functions, queries or live\n"
 			   "  --last TIME        The range, up to now (default 5m)\n"
 			   "  --service NAME     Only this service\n"
+			   "  --node NAME        Only this node of a fleet\n"
 			   "  --endpoint NAME    Only this endpoint, such as 'GET /orders/{id}'\n"
 			   "  --wall             Functions by wall time, waits included, not by CPU\n"
 			   "  --sort COLUMN      Sort by the column of this title, such as p95\n"
@@ -38,6 +39,7 @@ static const struct option flags[] = {
 	{"view", required_argument, NULL, 'v'},
 	{"last", required_argument, NULL, 'l'},
 	{"service", required_argument, NULL, 's'},
+	{"node", required_argument, NULL, 'N'},
 	{"endpoint", required_argument, NULL, 'e'},
 	{"wall", no_argument, NULL, 'w'},
 	{"sort", required_argument, NULL, 'S'},
@@ -92,6 +94,9 @@ static const char *apply(void *context, int flag, const char *value)
 	case 's':
 		settings->question.service = value;
 		return value[0] ? NULL : "give a service's name";
+	case 'N':
+		settings->question.node = value;
+		return value[0] ? NULL : "give a node's name";
 	case 'e':
 		settings->question.endpoint = value;
 		return value[0] ? NULL : "give an endpoint's name";

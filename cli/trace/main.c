@@ -19,6 +19,7 @@ static const char help[] =
 	"Usage: phpapm trace [FLAGS]\n\n"
 	"Asks a running phpapm to trace the next matching request, and prints its tree.\n\n"
 	"  --service NAME     Only a request of this service\n"
+	"  --node NAME        Only one on this node of a fleet\n"
 	"  --path PREFIX      Only one whose path starts so\n"
 	"  --endpoint NAME    Or only one of this endpoint, such as 'GET /orders/{id}'\n"
 	"  --calls            Count every call, rather than sample at 5 kHz\n"
@@ -30,6 +31,7 @@ static const char help[] =
 
 static const struct option flags[] = {
 	{"service", required_argument, NULL, 's'},
+	{"node", required_argument, NULL, 'n'},
 	{"path", required_argument, NULL, 'p'},
 	{"endpoint", required_argument, NULL, 'e'},
 	{"calls", no_argument, NULL, 'c'},
@@ -65,6 +67,8 @@ static const char *apply(void *context, int flag, const char *value)
 	switch (flag) {
 	case 's':
 		return set_text(invocation->demand, "service", value);
+	case 'n':
+		return set_text(invocation->demand, "node", value);
 	case 'p':
 		return set_text(invocation->demand, "path", value);
 	case 'e':
@@ -98,6 +102,24 @@ static int report(struct client *client, int error)
 	return error ? log_failure(error, "%s", words) : 0;
 }
 
+static void warn_of_nodes(const json_t *answer)
+{
+	CLEANUP(freep) char *words = unanswered_words(answer);
+	CLEANUP(freep) char *printable = words ? terminal_text(words) : NULL;
+
+	if (printable)
+		log_warning("%s", printable);
+}
+
+static void tell_of_nodes(const json_t *started)
+{
+	size_t count = json_array_size(json_object_get(started, "answered"));
+
+	if (count)
+		log_info("it waits on %zu of %.0f nodes", count, member_number(started, "node_count"));
+	warn_of_nodes(started);
+}
+
 static int await(struct client *client, const char *route, json_t **ret)
 {
 	do {
@@ -109,6 +131,7 @@ static int await(struct client *client, const char *route, json_t **ret)
 			return error;
 	} while (strcmp(member_text(*ret, "state"), "waiting") == 0);
 
+	warn_of_nodes(*ret);
 	if (strcmp(member_text(*ret, "state"), "done") != 0)
 		return log_failure(-ETIMEDOUT, "no request matched in time: check --path, or raise --wait");
 	return 0;
@@ -126,6 +149,7 @@ static int trace(struct client *client, const struct invocation *invocation)
 	CLEANUP(freep) char *id = terminal_text(member_text(started, "id"));
 	CLEANUP(freep) char *route = memory_printf("traces/%s", id);
 	log_info("trace %s waits up to %.0f s for a matching request", id, member_number(started, "wait_s"));
+	tell_of_nodes(started);
 	error = await(client, route, &result);
 	if (!error && strcmp(invocation->format, "chrome") == 0) {
 		json_auto_t *parameters = json_pack("{s:s}", "format", "chrome");

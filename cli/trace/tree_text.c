@@ -83,9 +83,13 @@ static void print_functions(const json_t *functions, bool whole)
 static void print_summary(const json_t *trace)
 {
 	CLEANUP(freep) char *endpoint = terminal_text(member_text(trace, "endpoint"));
+	CLEANUP(freep) char *node = terminal_text(member_text(trace, "node"));
 	CLEANUP(freep) char *shortfall = terminal_text(member_text(trace, "shortfall"));
 
-	printf("%s took %s", endpoint, duration(trace, "wall_us").chars);
+	fputs(endpoint, stdout);
+	if (json_is_string(json_object_get(trace, "node")))
+		printf(" on %s", node);
+	printf(" took %s", duration(trace, "wall_us").chars);
 	if (member_number(trace, "hits"))
 		printf(", of which tracing added %s; that is taken out below.\n",
 		       duration(trace, "added_us").chars);

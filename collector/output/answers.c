@@ -203,6 +203,8 @@ json_t *answer_to(const struct answer_sources *sources, const char *question, js
 		return answer_start_trace(sources, details);
 	if (strcmp(question, "trace_state") == 0)
 		return answer_trace_state(sources, details);
+	if (strcmp(question, "cancel_trace") == 0)
+		return answer_cancel_trace(sources, details);
 	if (strcmp(question, "tracing") == 0)
 		return answer_tracing(sources, details);
 	return json_null();

@@ -14,6 +14,7 @@
 #define CONFLICT 409
 #define TOO_MANY 429
 
+#define ID_DIGITS 16
 #define WAIT_S_DEFAULT 60
 #define WAIT_S_MAX 3600
 
@@ -143,6 +144,19 @@ static enum trace_mode take_mode(struct members *members, const struct tracer *t
 	return TRACE_CALLS;
 }
 
+/* A central server chooses it. 0 leaves that to the collector. */
+static uint64_t take_id(struct members *members, const struct tracer *tracer)
+{
+	const char *text = take_string(members, "id");
+	uint64_t id = text ? strtoull(text, NULL, 16) : 0;
+
+	if (text && (!id || strlen(text) != ID_DIGITS || strspn(text, "0123456789abcdef") != ID_DIGITS))
+		refuse(members, BAD_REQUEST, "id must be %d hexadecimal digits", ID_DIGITS);
+	else if (demands_state(tracer->demands, id))
+		refuse(members, CONFLICT, "there is a trace with that id already");
+	return id;
+}
+
 static struct demand take_demand(struct members *members, const struct answer_sources *sources)
 {
 	const struct tracer_config *config = &sources->tracer->config;
@@ -157,6 +171,7 @@ static struct demand take_demand(struct members *members, const struct answer_so
 	demand.budget_ns = take_budget_ns(members, sources->tracer,
 	                                  takes_most ? config->max_budget_ns : config->triggers.budget_ns);
 	demand.order = tracer_order(sources->tracer, mode, demand.budget_ns);
+	demand.id = take_id(members, sources->tracer);
 	if (demand.path && demand.endpoint)
 		refuse(members, BAD_REQUEST, "give either path or endpoint");
 	if (demand.path && demand.path[0] != '/')
@@ -169,7 +184,7 @@ static struct demand take_demand(struct members *members, const struct answer_so
 json_t *answer_start_trace(const struct answer_sources *sources, json_t *details)
 {
 	CLEANUP(members_clear) struct members members = {.left = json_copy(details)};
-	char id_text[sizeof(uint64_t) * 2 + 1];
+	char id_text[ID_DIGITS + 1];
 	uint64_t id;
 
 	if (!sources->tracer->config.max_budget_ns)
@@ -201,12 +216,22 @@ json_t *answer_start_trace(const struct answer_sources *sources, json_t *details
 	return json_pack("{s:s, s:I}", "id", id_text, "wait_s", (json_int_t)(demand.wait_ns / NS_PER_S));
 }
 
-json_t *answer_trace_state(const struct answer_sources *sources, json_t *details)
+static uint64_t id_in(const json_t *details)
 {
 	const char *id = json_string_value(json_object_get(details, "id"));
 
-	return json_pack("{s:s?}", "state",
-	                 demands_state(sources->tracer->demands, id ? strtoull(id, NULL, 16) : 0));
+	return id ? strtoull(id, NULL, 16) : 0;
+}
+
+json_t *answer_trace_state(const struct answer_sources *sources, json_t *details)
+{
+	return json_pack("{s:s?}", "state", demands_state(sources->tracer->demands, id_in(details)));
+}
+
+json_t *answer_cancel_trace(const struct answer_sources *sources, json_t *details)
+{
+	demands_cancel(sources->tracer->demands, id_in(details));
+	return answer_trace_state(sources, details);
 }
 
 static struct trace_triggers take_triggers(struct members *members, const struct tracer *tracer)

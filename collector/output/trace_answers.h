@@ -5,4 +5,5 @@
 
 json_t *answer_start_trace(const struct answer_sources *sources, json_t *details);
 json_t *answer_trace_state(const struct answer_sources *sources, json_t *details);
+json_t *answer_cancel_trace(const struct answer_sources *sources, json_t *details);
 json_t *answer_tracing(const struct answer_sources *sources, json_t *details);

@@ -141,7 +141,7 @@ int demands_add(struct demands *demands, const struct demand *demand, uint64_t *
 	standing->demand.path = copy_or_null(demand->path);
 	standing->demand.endpoint = copy_or_null(demand->endpoint);
 	standing->demand.order = want.order;
-	standing->demand.order.id = *ret_id = new_id();
+	standing->demand.order.id = *ret_id = demand->id ? demand->id : new_id();
 
 	/* The id comes last: with it, the kernel begins to match. */
 	volatile struct want *shown = &demands->shared->wants[want.order.place];
@@ -176,6 +176,20 @@ void demands_settle(struct demands *demands, const struct trace_order *order, bo
 	if (done)
 		end(demands, standing, clock_monotonic_ns() + STORING_NS);
 	unclaim(demands, order);
+}
+
+void demands_cancel(struct demands *demands, uint64_t id)
+{
+	for (struct standing *standing = demands->standing; id && standing < demands->standing + WANTS_MAX;
+	     standing++) {
+		if (standing->demand.order.id != id)
+			continue;
+		standing->expires_ns = 0;
+		if (!standing->taken) {
+			log_info("trace %016" PRIx64 " was cancelled", id);
+			end(demands, standing, 0);
+		}
+	}
 }
 
 void demands_expire(struct demands *demands, int64_t now_ns)

@@ -6,6 +6,7 @@
 
 /* What to trace. Each text may be NULL. */
 struct demand {
+	uint64_t id; /* 0 for a new one */
 	const char *service;
 	bool is_pool;         /* that service is an FPM pool, which the kernel knows by its workers' title */
 	const char *path;     /* a prefix */
@@ -30,6 +31,8 @@ int demands_add(struct demands *demands, const struct demand *demand, uint64_t *
 const struct demand *demands_take(struct demands *demands, const struct trace_order *order);
 void demands_settle(struct demands *demands, const struct trace_order *order, bool done);
 
+/* It waits for no further request. One that is being traced goes on. */
+void demands_cancel(struct demands *demands, uint64_t id);
 void demands_expire(struct demands *demands, int64_t now_ns);
 int demands_count(const struct demands *demands);
 

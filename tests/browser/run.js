@@ -11,12 +11,13 @@ import { chromium } from 'playwright-core';
 
 import * as edges from './walks/edges.js';
 import * as faults from './walks/faults.js';
+import * as fleet from './walks/fleet.js';
 import * as incident from './walks/incident.js';
 import * as shop from './walks/shop.js';
 import * as traces from './walks/traces.js';
 
 /** @type {Record<string, (walk: import('./steps.js').Walk) => Promise<void>>} */
-const WALKS = { ...edges, ...faults, ...incident, ...shop, ...traces };
+const WALKS = { ...edges, ...faults, ...fleet, ...incident, ...shop, ...traces };
 
 function findChromium() {
   const candidates = (process.env.PATH ?? '').split(':').map((folder) => path.join(folder, 'chromium'));

@@ -9,67 +9,16 @@ from datetime import datetime, timezone
 from pathlib import Path
 from xml.etree import ElementTree
 
-import jsonschema
 import pytest
-import yaml
 
 from bench.stack import REPOSITORY, Collector, fetch, wait_until
 from bench.stack.processes import is_running, stopped
 from bench.stack.viewer import Viewer
+from documented import OPENAPI, ask, checked, rows
 from viewer import MARKUP, TOKEN, watch_markup
 
-OPENAPI = yaml.safe_load((REPOSITORY / "docs" / "openapi.yaml").read_text())
 ORDERS = "GET /orders/{id}"
 SVG = "{http://www.w3.org/2000/svg}"
-
-
-def resolve(node):
-    if "$ref" not in node:
-        return node
-    _, _, section, name = node["$ref"].split("/")
-    return OPENAPI["components"][section][name]
-
-
-def properties_of(schema):
-    inherited = properties_of(resolve(schema)) if "$ref" in schema else {}
-    return {**inherited, **schema.get("properties", {})}
-
-
-def undocumented(value, schema):
-    """The schemas allow new fields, for the sake of clients. The server must not send any that they lack."""
-    if "anyOf" in schema:
-        return undocumented(value, schema["anyOf"][0])  # The others are formats of other people.
-    if isinstance(value, list) and "items" in resolve(schema):
-        return {name for item in value for name in undocumented(item, resolve(schema)["items"])}
-    properties = properties_of(schema)
-    if not isinstance(value, dict) or not properties:
-        return set()
-    known = value.keys() & properties.keys()
-    nested = (undocumented(value[name], properties[name]) for name in known)
-    return set(value.keys() - known).union(*nested)
-
-
-def checked(response, path, status=200, method=None):
-    """The body, once the answer has proved to be as documented."""
-    assert response.status == status, response.text
-    operations = OPENAPI["paths"][path]
-    operation = operations[method or next(iter(operations))]
-    documented = resolve(operation["responses"].get(str(status)) or operation["responses"]["default"])
-    media_type = response.headers.get_content_type()
-    schema = documented["content"][media_type]["schema"]
-    body = response.json() if media_type == "application/json" else response.text
-    jsonschema.Draft202012Validator({**schema, "components": OPENAPI["components"]}).validate(body)
-    assert not undocumented(body, schema)
-    return body
-
-
-def ask(api, route, status=200, **parameters):
-    path = "/api/v1/" + re.sub("/.*", "/{id}", route)
-    return checked(api.fetch(route, **parameters), path, status)
-
-
-def rows(api, route, **parameters):
-    return ask(api, route, **parameters)[route]
 
 
 def probe(api, path, status=200):
@@ -92,7 +41,7 @@ def test_every_route_is_documented():
 
     assert routes
     for method, route in routes:
-        assert method.lower() in OPENAPI["paths"]["/api/v1/" + route.replace("/", "/{id}")]
+        assert method.lower() in OPENAPI["paths"]["/api/v1/" + re.sub("/$", "/{id}", route)]
 
 
 def test_a_finished_trace_is_as_documented(watch):

@@ -89,6 +89,16 @@ def test_the_node_tells_its_name_and_where_it_answers(api, central, clickhouse):
     assert api.fetch("status").status == 200
 
 
+def test_the_central_ui_asks_the_node_with_the_token(api, central):
+    [pod] = pods("market")
+    central.wait_for_rows("nodes", service="market/shop")
+
+    answer = central.get("targets", service="market/shop", node="node1")
+
+    assert [(target["pod"], target["node"]) for target in answer["targets"]] == [(pod, "node1")]
+    assert (answer["answered"], answer["unanswered"]) == (["node1"], [])
+
+
 def test_the_central_ui_wants_the_token_and_has_no_privilege(central):
     with pytest.raises(urllib.error.HTTPError, match="401"):
         DIRECT.open(f"{central.url}/api/v1/endpoints", timeout=15)

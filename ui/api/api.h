@@ -3,6 +3,8 @@
 
 #include "common/export_report.h"
 #include "ui/api/reader_pool.h"
+#include "ui/fleet/canvass.h"
+#include "ui/fleet/errands.h"
 #include "ui/http/exchange.h"
 #include "ui/link_client.h"
 
@@ -12,8 +14,16 @@ struct api {
 	struct reader_pool *readers; /* NULL while the collector has no database open */
 	struct link_client *link;
 	struct export_source exports;
+	/* Both are NULL unless this is a fleet's central server. */
+	struct canvasser *canvasser;
+	struct errands *errands;
 	int64_t started_ns; /* on clock_monotonic_ns() */
 };
+
+static inline bool api_is_fleet(const struct api *api)
+{
+	return api->canvasser != NULL;
+}
 
 /* The request's path starts with API_PREFIX, and its sender is allowed to ask. */
 void api_handle(const struct api *api, const struct http_request *request, struct http_reply *reply);

@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "common/memory.h"
+#include "storage/trace.h"
+#include "ui/api/trace_ids.h"
 
 /* An answer is held whole until it is sent. Only thousands of very deep stacks get here; they get 503. */
 #define ANSWER_MIB_MAX 32
@@ -20,10 +22,18 @@ int call_take_reader(struct call *call)
 	return 0;
 }
 
+void call_return_reader(struct call *call)
+{
+	reader_pool_return(call->api->readers, TAKE(call->reader));
+}
+
 int call_check_read(struct call *call, int error)
 {
 	if (!error)
 		return 0;
+	/* Those words name ClickHouse, and the remedy. */
+	if (api_is_fleet(call->api))
+		return http_reply_error(call->reply, HTTP_UNAVAILABLE, "%s", reader_error(call->reader));
 	if (error == -EUCLEAN)
 		api_suspect_store(call->api);
 	if (error == -ETIMEDOUT)
@@ -39,6 +49,33 @@ int call_check_request_read(struct call *call, int error, const char *id)
 		return http_reply_error(call->reply, HTTP_NOT_FOUND,
 		                        "there is no request \"%.40s\": its detail may have expired", id);
 	return call_check_read(call, error);
+}
+
+int call_read_request(struct call *call, uint64_t id, struct request **ret)
+{
+	int error = reader_request(call->reader, id, call->filter.deadline_ns, ret);
+
+	for (uint64_t own = id + 1; error == -ENOENT && trace_id_stands_for(id, own); own++) {
+		error = reader_request(call->reader, own, call->filter.deadline_ns, ret);
+		if (!error && (!(*ret)->trace || (*ret)->trace->trigger != TRIGGER_ON_DEMAND)) {
+			request_free(TAKE(*ret));
+			error = -ENOENT;
+		}
+	}
+	return error;
+}
+
+int call_read_body(struct call *call, json_t **ret)
+{
+	const struct http_request *request = call->request;
+	json_error_t error = {0};
+
+	*ret = request->body_bytes ? json_loadb(request->body, request->body_bytes, 0, &error)
+	                           : json_object();
+	if (json_is_object(*ret))
+		return 0;
+	return http_reply_error(call->reply, HTTP_BAD_REQUEST, "the body must be a JSON object (%s)",
+	                        *ret ? "it is a list" : error.text);
 }
 
 int call_is_lossy(struct call *call, bool *ret)
@@ -104,7 +141,7 @@ int call_begin_list(struct call *call, const char *name, bool truncated, struct 
 
 void call_finish(struct call *call, int error)
 {
-	reader_pool_return(call->api->readers, TAKE(call->reader));
+	call_return_reader(call);
 	if (!call->out)
 		return;
 	if (fflush(call->out) != 0 || ferror(call->out))

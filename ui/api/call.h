@@ -24,6 +24,7 @@ int api_endpoints(struct call *call);
 int api_queries(struct call *call);
 int api_services(struct call *call);
 int api_pods(struct call *call);
+int api_nodes(struct call *call);
 int api_requests(struct call *call);
 int api_request(struct call *call);
 int api_profile(struct call *call);
@@ -36,6 +37,7 @@ int api_live(struct call *call);
 int api_targets(struct call *call);
 int api_status(struct call *call);
 int api_start_trace(struct call *call);
+int api_cancel_trace(struct call *call);
 int api_trace(struct call *call);
 int api_tracing(struct call *call);
 
@@ -44,10 +46,18 @@ int api_refuse_stalled(struct http_reply *reply);
 
 /* Sets call->reader, until the handler returns. The table of routes does this for most. */
 int call_take_reader(struct call *call);
+/* Gives it back early, before a wait for something else. */
+void call_return_reader(struct call *call);
 /* Passes a reader's result on, and explains a failure to the client. */
 int call_check_read(struct call *call, int error);
 /* The same for a read of the one request `id`. */
 int call_check_request_read(struct call *call, int error, const char *id);
+
+/* As reader_request(), and `id` may also be a trace's shared one (trace_ids.h). It makes no reply. */
+int call_read_request(struct call *call, uint64_t id, struct request **ret);
+
+/* The request's body, an object. An empty body stands for an empty object. */
+int call_read_body(struct call *call, json_t **ret);
 
 /* Whether anything was lost in the range. */
 int call_is_lossy(struct call *call, bool *ret);

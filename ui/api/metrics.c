@@ -333,9 +333,12 @@ static void write_all(struct prometheus_writer *writer, const struct api *api)
 	ask_collector(api->link, &answers);
 	prometheus_family(writer, "phpapm_build_info", "gauge", "Always 1, with phpapm's version.");
 	prometheus_number(writer, &(struct prometheus_labels){{{"version", PHPAPM_VERSION}}}, 1);
-	prometheus_family(writer, "phpapm_collector_up", "gauge",
-	                  "1 if the collector answered; 0 if it is stalled, or there is none.");
-	prometheus_number(writer, NULL, answers.status != NULL);
+	/* A central server needs none, and must not set off the alert. */
+	if (!api_is_fleet(api)) {
+		prometheus_family(writer, "phpapm_collector_up", "gauge",
+		                  "1 if the collector answered; 0 if it is stalled, or there is none.");
+		prometheus_number(writer, NULL, answers.status != NULL);
+	}
 	if (answers.status)
 		write_collected(writer, &answers);
 	write_own_cost(writer, api, answers.status);

@@ -145,5 +145,10 @@ int params_read_filter(struct call *call)
 	filter->endpoint = param_text(call, "endpoint");
 	filter->namespace = param_text(call, "namespace");
 	filter->pod = param_text(call, "pod");
+	filter->node = param_text(call, "node");
+	if (!error && filter->node && !api_is_fleet(call->api))
+		return http_reply_error(
+			call->reply, HTTP_BAD_REQUEST,
+			"parameter \"node\" needs the server of a fleet: 'phpapm serve --clickhouse'");
 	return error;
 }

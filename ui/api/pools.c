@@ -38,10 +38,11 @@ int api_pools(struct call *call)
 		error = call_check_read(call, reader_pools(call->reader, &call->filter, step_s, &list));
 	if (error)
 		return error;
-	error = call_begin_json(
-		call,
-		json_pack("{s:I, s:b}", "step_s", (json_int_t)list->step_s, "truncated", list->truncated),
-		&writer);
+	error = call_begin_json(call,
+	                        json_pack("{s:I, s:b, s:b}", "step_s", (json_int_t)list->step_s, "truncated",
+	                                  list->truncated, "per_node",
+	                                  api_is_fleet(call->api) && !call->filter.node),
+	                        &writer);
 	if (error)
 		return error;
 	json_writer_list(&writer, "pools");

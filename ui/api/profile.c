@@ -1,6 +1,10 @@
 #include "ui/formats/profile.h"
 
+#include <errno.h>
+#include <string.h>
+
 #include "common/memory.h"
+#include "ui/api/fleet.h"
 #include "ui/api/params.h"
 
 static int read_format(struct call *call, const struct profile_format **ret)
@@ -17,7 +21,31 @@ static int read_format(struct call *call, const struct profile_format **ret)
 	return 0;
 }
 
-static int read_profile(struct call *call, struct profile **ret, bool *ret_lossy)
+static int read_request_profile(struct call *call, uint64_t id, struct profile **ret)
+{
+	struct request *request = NULL;
+	int error = reader_request_profile(call->reader, id, call->filter.deadline_ns, ret);
+
+	/* It may be a trace's shared id. */
+	if (error == -ENOENT)
+		error = call_read_request(call, id, &request);
+	if (request)
+		error = reader_request_profile(call->reader, request->id, call->filter.deadline_ns, ret);
+	request_free(request);
+	return error;
+}
+
+/* Only JSON is passed on: a node's SVG would run as a page of this server. */
+static bool relay(struct call *call, uint64_t id, bool wall)
+{
+	const char *format = param_text(call, "format");
+
+	return (!format || strcmp(format, "json") == 0) &&
+	       fleet_relay(call, id, wall ? "profile?kind=wall&request=" : "profile?request=");
+}
+
+/* Leaves *ret NULL if a node has answered in the store's place. */
+static int read_profile(struct call *call, bool wall, struct profile **ret, bool *ret_lossy)
 {
 	uint64_t id = 0;
 	int error = param_id(call, "request", &id);
@@ -25,7 +53,9 @@ static int read_profile(struct call *call, struct profile **ret, bool *ret_lossy
 	if (error)
 		return error;
 	if (id) {
-		error = reader_request_profile(call->reader, id, call->filter.deadline_ns, ret);
+		error = read_request_profile(call, fleet_traced_request(call, id), ret);
+		if (error == -ENOENT && relay(call, id, wall))
+			return 0;
 		return call_check_request_read(call, error, param_text(call, "request"));
 	}
 	error = call_is_lossy(call, ret_lossy);
@@ -55,8 +85,8 @@ int api_profile(struct call *call)
 	if (!error)
 		error = param_either(call, "kind", "cpu", "wall", &wall);
 	if (!error)
-		error = read_profile(call, &profile, &document.lossy);
-	if (error)
+		error = read_profile(call, wall, &profile, &document.lossy);
+	if (error || !profile)
 		return error;
 	document.profile = profile;
 	document.kind = wall ? PROFILE_WALL : PROFILE_CPU;

@@ -5,6 +5,7 @@
 
 #include "common/clock.h"
 #include "common/memory.h"
+#include "ui/api/fleet.h"
 #include "ui/api/params.h"
 #include "ui/formats/trace.h"
 
@@ -33,6 +34,7 @@ static json_t *request_json(const struct request *request)
 	json_object_set_new(object, "version", json_from_text(request->series->version));
 	json_object_set_new(object, "namespace", json_from_text(request->series->namespace));
 	json_object_set_new(object, "pod", json_from_text(request->series->pod));
+	json_object_set_new(object, "node", json_from_text(request->node));
 	json_object_set_new(object, "endpoint", json_from_text(request->series->endpoint));
 	json_object_set_new(object, "method", json_from_text(request->method));
 	json_object_set_new(object, "host", json_from_text(request->host));
@@ -168,7 +170,9 @@ int api_request(struct call *call)
 	int error = -ENOENT;
 
 	if (id_parse(call->path_id, &id))
-		error = reader_request(call->reader, id, call->filter.deadline_ns, &request);
+		error = call_read_request(call, fleet_traced_request(call, id), &request);
+	if (error == -ENOENT && fleet_relay_request(call, id))
+		return 0;
 	if (error)
 		return call_check_request_read(call, error, call->path_id);
 	write_request(call_output(call, "application/json"), request);

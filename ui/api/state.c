@@ -151,10 +151,10 @@ json_t *api_server_status(const struct api *api)
 }
 
 /* Whatever else the collector says of itself passes through. */
-static json_t *collector_json(json_t *answer, int link_error)
+static json_t *collector_json(json_t *answer, const char *state)
 {
-	json_t *collector = json_pack("{s:s, s:n, s:n, s:n, s:n}", "state", collector_state(link_error),
-	                              "pid", "uptime_s", "cpu_us", "memory_bytes");
+	json_t *collector = json_pack("{s:s, s:n, s:n, s:n, s:n}", "state", state, "pid", "uptime_s",
+	                              "cpu_us", "memory_bytes");
 
 	json_object_update(collector, answer);
 	json_object_del(collector, "losses");
@@ -253,7 +253,9 @@ int api_status(struct call *call)
 	if (error)
 		return error;
 	members = json_pack("{s:s}", "version", PHPAPM_VERSION);
-	json_object_set_new(members, "collector", collector_json(answer, link_error));
+	json_object_set_new(
+		members, "collector",
+		collector_json(answer, api_is_fleet(call->api) ? "fleet" : collector_state(link_error)));
 	json_object_set_new(members, "server", api_server_status(call->api));
 	json_object_set_new(members, "store", store_json(&usage, json_object_get(answer, "store")));
 	json_object_set_new(members, "losses", live_losses ? json_incref(live_losses) : losses_json(stored));

@@ -1,33 +1,18 @@
 /* Deep traces: the collector starts them and knows those that wait, and the store has those that are done. */
+#include "ui/api/traces.h"
+
 #include <errno.h>
 #include <string.h>
 
 #include "common/memory.h"
 #include "ui/api/params.h"
-#include "ui/formats/trace.h"
+#include "ui/api/trace_ids.h"
 
-static const struct trace_format {
-	const char *name;
-	void (*write)(FILE *out, const struct trace_document *document);
-} formats[] = {
+static const struct trace_format formats[] = {
 	{"json", trace_write_json},
 	{"slices", trace_write_slices},
 	{"chrome", trace_write_chrome},
 };
-
-/* An empty body stands for an empty object. */
-static int read_body(struct call *call, json_t **ret)
-{
-	const struct http_request *request = call->request;
-	json_error_t error = {0};
-
-	*ret = request->body_bytes ? json_loadb(request->body, request->body_bytes, 0, &error)
-	                           : json_object();
-	if (json_is_object(*ret))
-		return 0;
-	return http_reply_error(call->reply, HTTP_BAD_REQUEST, "the body must be a JSON object (%s)",
-	                        *ret ? "it is a list" : error.text);
-}
 
 static int ask(struct call *call, const char *question, json_t *details, json_t **ret)
 {
@@ -53,7 +38,7 @@ static int pass_on(struct call *call, const char *question)
 {
 	json_auto_t *details = NULL;
 	json_auto_t *answer = NULL;
-	int error = strcmp(call->request->method, "GET") == 0 ? 0 : read_body(call, &details);
+	int error = strcmp(call->request->method, "GET") == 0 ? 0 : call_read_body(call, &details);
 
 	if (!error)
 		error = ask(call, question, details, &answer);
@@ -72,30 +57,70 @@ int api_tracing(struct call *call)
 	return pass_on(call, "tracing");
 }
 
-static int refuse_unknown(struct call *call)
+int trace_refuse_unknown(struct call *call)
 {
 	return http_reply_error(call->reply, HTTP_NOT_FOUND,
 	                        "there is no trace \"%.100s\", or it is no longer kept", call->path_id);
 }
 
-static int write_unfinished(struct call *call, const struct trace_format *format)
+bool trace_format_is_plain(const struct trace_format *format)
 {
-	json_auto_t *details = json_pack("{s:s}", "id", call->path_id);
-	json_auto_t *answer = NULL;
-	int error = link_client_ask_with(call->api->link, "trace_state", details, &answer);
-	const char *state = json_string_value(json_object_get(answer, "state"));
+	return format == &formats[0];
+}
 
-	if (error && error != -ENOTCONN)
-		return api_refuse_stalled(call->reply);
-	if (!state)
-		return refuse_unknown(call);
-	if (format != &formats[0])
+int trace_read_question(struct call *call, uint64_t *ret_id, const struct trace_format **ret_format)
+{
+	const char *name = param_text(call, "format");
+
+	*ret_id = 0;
+	*ret_format = formats;
+	while (name && strcmp(name, (*ret_format)->name) != 0) {
+		if (++*ret_format == formats + ARRAY_LENGTH(formats))
+			return param_refuse(call, "format", "json, slices or chrome");
+	}
+	return id_parse(call->path_id, ret_id) ? 0 : trace_refuse_unknown(call);
+}
+
+int trace_answer_unfinished(struct call *call, const struct trace_format *format, const char *state,
+                            json_t *more)
+{
+	json_auto_t *answer = json_pack("{s:s, s:s, s:n, s:n, s:[], s:n}", "id", call->path_id, "state",
+	                                state, "request_id", "complete", "functions", "tree");
+
+	json_object_update_new(answer, more);
+	if (!trace_format_is_plain(format))
 		return http_reply_error(call->reply, HTTP_CONFLICT,
 		                        "that trace is %s, so it has no calls to give", state);
-	http_reply_json(call->reply,
-	                json_pack("{s:s, s:s, s:n, s:n, s:[], s:n}", "id", call->path_id, "state", state,
-	                          "request_id", "complete", "functions", "tree"));
+	http_reply_json(call->reply, TAKE(answer));
 	return 0;
+}
+
+/* Asks "trace_state" or "cancel_trace". *ret has the state, if the collector knows the trace. */
+static int ask_about(struct call *call, const char *question, uint64_t id, json_t **ret)
+{
+	for (uint64_t own = id; trace_id_stands_for(id, own); own++) {
+		json_auto_t *details = json_pack("{s:o}", "id", json_from_id(own));
+		int error = link_client_ask_with(call->api->link, question, details, ret);
+
+		if (error && error != -ENOTCONN)
+			return api_refuse_stalled(call->reply);
+		if (json_is_string(json_object_get(*ret, "state")))
+			return 0;
+		json_decref(TAKE(*ret));
+	}
+	return trace_refuse_unknown(call);
+}
+
+int api_cancel_trace(struct call *call)
+{
+	json_auto_t *answer = NULL;
+	uint64_t id;
+	int error = id_parse(call->path_id, &id) ? ask_about(call, "cancel_trace", id, &answer)
+	                                         : trace_refuse_unknown(call);
+
+	if (!error)
+		http_reply_json(call->reply, json_object());
+	return error;
 }
 
 static int write_done(struct call *call, const struct trace_format *format, const struct request *request)
@@ -104,7 +129,7 @@ static int write_done(struct call *call, const struct trace_format *format, cons
 	size_t count;
 
 	if (!request->trace)
-		return refuse_unknown(call);
+		return trace_refuse_unknown(call);
 	if (trace_slices(request->trace, &slices, &count) < 0)
 		return http_reply_error(call->reply, HTTP_INTERNAL_ERROR,
 		                        "that trace is damaged in the database");
@@ -113,26 +138,37 @@ static int write_done(struct call *call, const struct trace_format *format, cons
 	return 0;
 }
 
-int api_trace(struct call *call)
+int trace_answer_stored(struct call *call, uint64_t id, const struct trace_format *format)
 {
-	const char *name = param_text(call, "format");
-	const struct trace_format *format = formats;
 	struct request *request = NULL;
-	uint64_t id;
+	int error = call_take_reader(call);
 
-	while (name && strcmp(name, format->name) != 0) {
-		if (++format == formats + ARRAY_LENGTH(formats))
-			return param_refuse(call, "format", "json, slices or chrome");
-	}
-	if (!id_parse(call->path_id, &id))
-		return refuse_unknown(call);
-
-	int error = reader_request(call->reader, id, call->filter.deadline_ns, &request);
+	if (error)
+		return error;
+	error = call_read_request(call, id, &request);
 	if (error == -ENOENT) {
-		reader_pool_return(call->api->readers, TAKE(call->reader));
-		return write_unfinished(call, format);
+		call_return_reader(call);
+		return error;
 	}
 	error = error ? call_check_read(call, error) : write_done(call, format, request);
 	request_free(request);
 	return error;
+}
+
+int api_trace(struct call *call)
+{
+	const struct trace_format *format;
+	json_auto_t *answer = NULL;
+	uint64_t id;
+	int error = trace_read_question(call, &id, &format);
+
+	if (!error)
+		error = trace_answer_stored(call, id, format);
+	if (error != -ENOENT)
+		return error;
+	error = ask_about(call, "trace_state", id, &answer);
+	if (error)
+		return error;
+	return trace_answer_unfinished(call, format, json_string_value(json_object_get(answer, "state")),
+	                               NULL);
 }

@@ -129,7 +129,11 @@ void trace_write_json(FILE *out, const struct trace_document *document)
 	CLEANUP(trace_tree_clear) struct trace_tree tree;
 	CLEANUP(freep) size_t *order = memory_new((trace->function_count + 1) * sizeof(*order));
 	CLEANUP(freep) size_t *places = memory_new((trace->function_count + 1) * sizeof(*places));
-	struct json_writer list = json_writer_begin(out, done_json(request));
+	json_t *members = done_json(request);
+
+	json_object_set_new(members, "node", json_from_text(request->node));
+
+	struct json_writer list = json_writer_begin(out, members);
 
 	trace_tree_build(trace, document->slices, document->slice_count, &tree);
 	for (size_t i = 0; i < trace->function_count; i++)

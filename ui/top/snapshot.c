@@ -15,6 +15,8 @@ static json_t *parameters_of(const struct question *question)
 		json_object_set_new(parameters, "service", json_string_nocheck(question->service));
 	if (question->endpoint)
 		json_object_set_new(parameters, "endpoint", json_string_nocheck(question->endpoint));
+	if (question->node)
+		json_object_set_new(parameters, "node", json_string_nocheck(question->node));
 	return parameters;
 }
 
@@ -36,7 +38,8 @@ int snapshot_gather_totals(struct snapshot *snapshot, struct client *client, con
 		return error;
 	/* With a stalled collector this fails alone, and what is stored is still worth showing. */
 	error = client_get(client, "targets", parameters, &targets);
-	if (error && error != -EREMOTEIO)
+	/* A central server has no collector to blame. */
+	if (error && (error != -EREMOTEIO || strstr(client_error(client), "ClickHouse")))
 		return error;
 	replace(&snapshot->summary, json_incref(json_object_get(series, "summary")));
 	replace(&snapshot->targets, targets);
@@ -65,6 +68,9 @@ int snapshot_gather_rows(struct snapshot *snapshot, struct client *client, const
 	}
 	replace(&snapshot->rows, view->make_rows(answer));
 	replace(&snapshot->pools, json_incref(json_object_get(answer, "pools")));
+	/* It is this answer that the rows may be missing from. */
+	if (json_object_get(answer, "unanswered"))
+		json_object_set(snapshot->targets, "unanswered", json_object_get(answer, "unanswered"));
 	snapshot->truncated = json_is_true(json_object_get(answer, "truncated"));
 	snapshot->taken = time(NULL);
 	return 0;
@@ -80,6 +86,19 @@ void snapshot_clear(struct snapshot *snapshot)
 	*snapshot = (struct snapshot){0};
 }
 
+static bool is_fleet(const struct snapshot *snapshot)
+{
+	return strcmp(member_text(snapshot->targets, "collector"), "fleet") == 0;
+}
+
+static char *target_warning(const struct snapshot *snapshot, const json_t *target, const char *loss)
+{
+	return memory_printf("%s%s%s%s is %s: %s", loss, member_text(target, "service"),
+	                     is_fleet(snapshot) ? " on " : "",
+	                     is_fleet(snapshot) ? member_text(target, "node") : "",
+	                     member_text(target, "state"), member_text(target, "reason"));
+}
+
 char *snapshot_warning(const struct snapshot *snapshot)
 {
 	const char *loss = snapshot->lossy ? "Data was lost in this range: counts may be low. " : "";
@@ -89,6 +108,10 @@ char *snapshot_warning(const struct snapshot *snapshot)
 	if (snapshot->summary && !snapshot->targets)
 		return memory_printf("%sThe collector does not answer: it is stopped or short of CPU.", loss);
 
+	CLEANUP(freep) char *unanswered = unanswered_words(snapshot->targets);
+	if (unanswered)
+		return memory_printf("%s%s", loss, unanswered);
+
 	const json_t *store = json_object_get(snapshot->status, "store");
 	if (json_is_string(json_object_get(store, "trouble")))
 		return memory_printf("Nothing is being stored: %s.", member_text(store, "trouble"));
@@ -97,8 +120,7 @@ char *snapshot_warning(const struct snapshot *snapshot)
 			"phpapm is over its budget of CPU, and sheds detail. Requests are still counted.");
 	json_array_foreach(json_object_get(snapshot->targets, "targets"), i, target) {
 		if (strcmp(member_text(target, "state"), "ok") != 0)
-			return memory_printf("%s%s is %s: %s", loss, member_text(target, "service"),
-			                     member_text(target, "state"), member_text(target, "reason"));
+			return target_warning(snapshot, target, loss);
 	}
 	return loss[0] ? memory_printf("%sThe Status page says why.", loss) : NULL;
 }
@@ -115,6 +137,12 @@ const char *snapshot_why_empty(const struct snapshot *snapshot, enum view_id vie
 		return view == VIEW_LIVE
 		               ? "No collector is attached: only 'phpapm run' sees requests in flight."
 		               : "Nothing is stored for this range, and no collector is attached.";
+	if (is_fleet(snapshot) && view != VIEW_LIVE)
+		return "No node has shipped such a request for this range.";
+	if (is_fleet(snapshot))
+		return json_array_size(json_object_get(snapshot->targets, "answered"))
+		               ? "No request is in flight on the nodes that answered."
+		               : "Unknown: no node that runs this has answered.";
 	if (json_array_size(json_object_get(snapshot->targets, "targets")) == 0)
 		return "No such PHP process is watched: check --service, and the collector's --pid.";
 	return views[view].nothing;

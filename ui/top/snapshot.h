@@ -13,6 +13,7 @@ struct question {
 	bool wall;           /* functions by wall time, not by CPU samples */
 	const char *service; /* NULL for all */
 	const char *endpoint;
+	const char *node;
 };
 
 /* Starts zeroed. */

@@ -22,6 +22,8 @@ void summary_write_question(struct pen *pen, const struct question *question)
 	pen_print(pen, STYLE_STRONG, "%s", question->service ? question->service : "all services");
 	if (question->endpoint)
 		pen_print(pen, STYLE_STRONG, ": %s", question->endpoint);
+	if (question->node)
+		pen_print(pen, STYLE_STRONG, " on %s", question->node);
 }
 
 static void write_figure(struct pen *pen, const char *label, enum style style, struct words words)

@@ -49,6 +49,12 @@ static int next_to_drop(const struct table_layout *layout, int sorted_column)
 	return found;
 }
 
+/* Only a fleet's rows have a node. */
+static bool is_unused(const struct column *column, const json_t *rows)
+{
+	return strcmp(column->member, "node") == 0 && !json_object_get(json_array_get(rows, 0), "node");
+}
+
 struct table_layout table_lay_out(const struct view *view, json_t *rows, int width, int sorted_column)
 {
 	struct table_layout layout = {.view = view};
@@ -58,6 +64,9 @@ struct table_layout table_lay_out(const struct view *view, json_t *rows, int wid
 	int left = width;
 
 	for (int i = 0; i < name; i++) {
+		if (is_unused(&view->columns[i], rows) && i != sorted_column)
+			continue;
+
 		int needed = natural_width(&view->columns[i], rows);
 
 		layout.widths[i] = width == PEN_UNLIMITED ? needed : MIN(needed, TEXT_WIDTH_MAX);

@@ -4,6 +4,9 @@
 
 #include "common/memory.h"
 
+/* They have to fit one line. */
+#define NODES_NAMED_MAX 3
+
 /* Three digits, without an exponent. */
 static int decimals_for(double number)
 {
@@ -118,4 +121,25 @@ json_t *ranked_members(json_t *numbers, double whole)
 		                                        share->value, "percent",
 		                                        json_ratio(100 * share->value, whole ? whole : sum)));
 	return ranked;
+}
+
+char *unanswered_words(const json_t *answer)
+{
+	const json_t *nodes = json_object_get(answer, "unanswered");
+	const json_t *first = json_array_get(nodes, 0);
+
+	if (!first)
+		return NULL;
+
+	CLEANUP(freep) char *names = memory_copy_string(member_text(first, "node"));
+	size_t count = json_array_size(nodes);
+
+	for (size_t i = 1; i < count && i <= NODES_NAMED_MAX; i++) {
+		CLEANUP(freep) char *before = names;
+
+		names = i < NODES_NAMED_MAX ? memory_printf("%s, %s", before,
+		                                            member_text(json_array_get(nodes, i), "node"))
+		                            : memory_printf("%s and %zu more", before, count - i);
+	}
+	return memory_printf("No answer from %s (%s).", names, member_text(first, "error"));
 }

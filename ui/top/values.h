@@ -36,3 +36,6 @@ char *frame_words(const json_t *frame);
  * The percentages are of `whole`, or at 0 of the numbers' sum.
  */
 json_t *ranked_members(json_t *numbers, double whole);
+
+/* Names the nodes that a central server's answer lacks; NULL if there are none. The caller frees it. */
+char *unanswered_words(const json_t *answer);

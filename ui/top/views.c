@@ -177,8 +177,15 @@ static json_t *live_rows(json_t *answer)
 
 	json_array_foreach(json_object_get(answer, "requests"), i, row) {
 		const json_t *innermost = json_array_get(json_object_get(row, "stack"), 0);
+		struct words pid = member_words(row, "pid", VALUE_COUNT);
 
-		json_object_set_new(row, "key", json_string(member_words(row, "pid", VALUE_COUNT).chars));
+		/* Outside a fleet, a node tells no rows apart. */
+		if (!json_object_get(answer, "answered"))
+			json_object_del(row, "node");
+		json_object_set_new(row, "key",
+		                    json_object_get(row, "node")
+		                            ? json_sprintf("%s on %s", pid.chars, member_text(row, "node"))
+		                            : json_string(pid.chars));
 		json_object_set(row, "function", json_object_get(innermost, "function"));
 		json_array_append(rows, row);
 	}
@@ -263,6 +270,7 @@ const struct view views[VIEW_COUNT] = {
 			{"STATE", "state", VALUE_TEXT, 1},
 			{"FUNCTION", "function", VALUE_TEXT, 3},
 			{"SERVICE", "service", VALUE_TEXT, 4},
+			{"NODE", "node", VALUE_TEXT, 1},
 			{"ENDPOINT", "endpoint", VALUE_TEXT, 0},
 		},
 		.make_rows = live_rows,

@@ -1,7 +1,7 @@
 import { queryString, scope } from './state.js';
 
 /** @import {Parameters} from './state.js' */
-/** @import {Answers, RequestDetail, Slices, Trace} from './types.js' */
+/** @import {Answers, Canvass, RequestDetail, Slices, Trace} from './types.js' */
 
 /**
  * @param {string} route
@@ -30,6 +30,11 @@ async function fetchJson(url, signal, options) {
   return response.json();
 }
 
+/** @param {Error} error */
+export function isStall(error) {
+  return error.message.startsWith('the collector does not answer');
+}
+
 /**
  * @template {keyof Answers} Route
  * @param {Route} route
@@ -55,7 +60,7 @@ export function getRequest(id, signal) {
  * @param {string} id
  * @param {Format} format
  * @param {AbortSignal} signal
- * @returns {Promise<Format extends 'json' ? Trace : Slices>}
+ * @returns {Promise<Format extends 'json' ? Trace & Canvass : Slices>}
  */
 export function getTrace(id, format, signal) {
   return fetchJson(apiUrl(`traces/${encodeURIComponent(id)}`, { format }), signal);
@@ -65,7 +70,7 @@ export function getTrace(id, format, signal) {
  * @param {'traces'} route
  * @param {object} body
  * @param {AbortSignal} signal
- * @returns {Promise<{id: string}>}
+ * @returns {Promise<Canvass & {id: string}>}
  */
 export function post(route, body, signal) {
   return fetchJson(`api/v1/${route}`, signal, { method: 'POST', body: JSON.stringify(body) });

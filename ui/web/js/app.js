@@ -56,9 +56,10 @@ async function load(page, signal) {
  * @param {AbortSignal} signal
  */
 async function showSurroundings(signal) {
-  const everything = { namespace: null, service: null, pod: null, version: null, endpoint: null };
-  const [services, notices] = await Promise.all([
+  const everything = { namespace: null, service: null, node: null, pod: null, version: null, endpoint: null };
+  const [services, nodes, notices] = await Promise.all([
     get('services', signal, everything).catch(() => null),
+    get('nodes', signal, { node: null, pod: null, version: null, endpoint: null }).catch(() => null),
     standingNotices(signal),
   ]);
   const rows = services?.services ?? [];
@@ -70,7 +71,7 @@ async function showSurroundings(signal) {
     return;
   }
   setVersions(chosen);
-  scopeControls.update(services?.services, pods?.pods ?? []);
+  scopeControls.update(services?.services, pods?.pods ?? [], nodes?.nodes);
   // A screen reader would announce the same notices again.
   const box = byId('target-notices');
   if (box.textContent !== notices.map((notice) => notice.textContent).join('')) {

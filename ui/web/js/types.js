@@ -34,6 +34,7 @@
  * @property {string} service
  * @property {string | null} version
  * @property {string | null} pod
+ * @property {string | null} node
  * @property {string} endpoint
  * @property {string | null} method
  * @property {string | null} host
@@ -118,12 +119,18 @@
  * @property {string} state
  * @property {string | null} reason
  * @property {string | null} [request_probes]
+ * @property {string | null} [node]
  */
 
 /**
  * @typedef {{name: string, version: string | null, namespace: string | null, pod?: string, count: number,
  *   first: string}} Service
  */
+/**
+ * @typedef {{name: string, url: string | null, version: string, last_seen: string, reporting: boolean,
+ *   count: number}} FleetNode
+ */
+/** @typedef {{answered?: string[], unanswered?: {node: string, error: string}[]}} Canvass only in a fleet */
 /** @typedef {{min_us: number, max_us: number, count: number}} Bucket */
 
 /**
@@ -158,7 +165,7 @@
 
 /**
  * @typedef {{pid: number | null, service: string, endpoint: string, path: string, elapsed_us: number,
- *   state: string, stack: Frame[] | null}} LiveRequest
+ *   state: string, stack: Frame[] | null, node?: string | null}} LiveRequest
  */
 
 /** @typedef {{uptime_s: number | null, cpu_us: number | null, memory_bytes: number | null}} Cost */
@@ -200,6 +207,8 @@
  * @property {Record<string, string>} overflow_meanings
  */
 
+/** @typedef {Canvass & {collector: string, truncated: boolean}} Now */
+
 /**
  * @typedef {object} Answers
  * @property {Ranged & {endpoints: Endpoint[]}} endpoints
@@ -210,11 +219,12 @@
  * @property {Ranged & {findings: Finding[]}} findings
  * @property {Ranged & {errors: ErrorGroup[]}} errors
  * @property {Ranged & {count: number, buckets: Bucket[]}} histogram
- * @property {Ranged & {step_s: number, pools: PoolHistory[]}} pools
- * @property {{collector: string, truncated: boolean, requests: LiveRequest[], pools: LivePool[]}} live
+ * @property {Ranged & {step_s: number, per_node: boolean, pools: PoolHistory[]}} pools
+ * @property {Ranged & {nodes: FleetNode[]}} nodes
+ * @property {Now & {requests: LiveRequest[], pools: LivePool[]}} live
  * @property {Timeseries} timeseries
  * @property {Profile} profile
- * @property {{collector: string, targets: Target[]}} targets
+ * @property {Now & {targets: Target[]}} targets
  * @property {Status} status
  */
 

@@ -106,7 +106,7 @@ export function requestCharts(series, signal) {
 
 /**
  * @param {PoolHistory} pool
- * @param {Ranged & {step_s: number}} answer that it is a row of
+ * @param {Ranged & {step_s: number, per_node: boolean}} answer that it is a row of
  * @param {AbortSignal} signal
  */
 export function poolChart({ service, points }, answer, signal) {
@@ -137,5 +137,6 @@ export function poolChart({ service, points }, answer, signal) {
     line('Most queued', 'var(--kind-runqueue)', 'queued', 'max'),
   ];
   const steps = { startsMs, stepMs };
-  return timeChart({ title: `Workers of ${service}`, steps, lines, format: amount, leastTop: 4 }, signal);
+  const title = `Workers of ${service}${answer.per_node ? ', per node' : ''}`;
+  return timeChart({ title, steps, lines, format: amount, leastTop: 4 }, signal);
 }

@@ -1,6 +1,6 @@
 // An empty page says why it is empty, and what to do.
 
-import { get } from '../api.js';
+import { get, isStall } from '../api.js';
 import { h } from '../dom.js';
 import { moment } from '../format.js';
 import { HOUR_MS } from '../range.js';
@@ -13,8 +13,14 @@ import { statusLink } from './notices.js';
 export const NO_TARGETS = {
   running: 'No PHP process has been found. Start php-fpm: it is picked up by itself.',
   stalled: 'Unknown: the collector is stopped, starting or short of CPU. See its log.',
+  fleet: 'No node that watches such PHP has answered.',
   absent: 'This server only reads a database. To watch PHP, start "sudo phpapm run".',
 };
+
+/** @param {Error} error of asking for the targets, or for what is live */
+export function whyUnknown(error) {
+  return isStall(error) ? NO_TARGETS.stalled : `Unknown: ${error.message}.`;
+}
 
 /**
  * @param {string} title
@@ -31,19 +37,35 @@ function linkToNewest(newest) {
 }
 
 /**
+ * @param {string} title
+ * @param {string | null} newest
+ */
+function explainEmptyFleet(title, newest) {
+  if (!newest) {
+    const command = h('code', {}, 'sudo phpapm run --clickhouse URL');
+    return emptyState(title, 'No node has shipped anything to ClickHouse yet. Start one: ', command);
+  }
+  const end = `No node has shipped a request for this range. The stored data ends at ${moment(newest)}. `;
+  return emptyState(title, end, linkToNewest(newest));
+}
+
+/**
  * Looks for a cause that is common to all pages, before it falls back on this page's own.
  * @param {string} title
  * @param {string} advice for when PHP is watched and the range has data
  * @param {AbortSignal} signal
  */
 export async function explainEmpty(title, advice, signal) {
-  const [{ collector, store }, live, inRange] = await Promise.all([
+  const anywhere = { namespace: null, service: null, node: null, pod: null };
+  const [{ collector, store }, inRange] = await Promise.all([
     get('status', signal),
-    get('targets', signal, { namespace: null, service: null, pod: null }).catch(() => null),
-    get('services', signal, { namespace: null, service: null, pod: null, version: null, endpoint: null }),
+    get('services', signal, { ...anywhere, version: null, endpoint: null }),
   ]);
   if (inRange.services.some((service) => service.count > 0)) {
     return emptyState(title, advice);
+  }
+  if (collector.state === 'fleet') {
+    return explainEmptyFleet(title, store.newest);
   }
   if (collector.state === 'stalled') {
     return emptyState(title, 'The collector is stopped, starting or short of CPU. See its log.');
@@ -56,6 +78,7 @@ export async function explainEmpty(title, advice, signal) {
     const command = h('code', {}, 'sudo phpapm run');
     return emptyState(title, 'The database is empty and no collector is attached. Start one: ', command);
   }
+  const live = await get('targets', signal, anywhere).catch(() => null);
   if (!live?.targets.length) {
     return emptyState(title, NO_TARGETS.running);
   }

@@ -99,8 +99,8 @@ export function repeatItems(findings) {
   return [...groups.values()].map(repeatItem);
 }
 
-/** @param {PoolHistory[]} pools */
-export function saturationItems(pools) {
+/** @param {{pools: PoolHistory[], per_node: boolean}} history */
+export function saturationItems({ pools, per_node: perNode }) {
   return pools.flatMap(({ service, points }) => {
     // A connection also passes through the queue of a pool that has room, so the mean has to show it.
     const full = points.filter((point) => (point.queued?.mean ?? 0) >= 0.5);
@@ -110,7 +110,8 @@ export function saturationItems(pools) {
     const most = Math.max(...full.map((point) => point.queued?.max ?? 0));
     const what = [h('strong', {}, service), ' ran out of workers'];
     const when = `last at ${minute(full[full.length - 1].start)}`;
-    return item(badge('Pool full', 'bad'), linkTo('live', { service }), what, when, `${most} queued`);
+    const queue = `${most} queued${perNode ? ' on one node' : ''}`;
+    return item(badge('Pool full', 'bad'), linkTo('live', { service }), what, when, queue);
   });
 }
 

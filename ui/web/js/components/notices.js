@@ -1,14 +1,17 @@
 // Warnings that the numbers on a page are not the whole truth.
 
-import { get } from '../api.js';
+import { get, isStall } from '../api.js';
 import { h } from '../dom.js';
 import { counted, size } from '../format.js';
 import { current, linkTo, parameter } from '../state.js';
 
 /** @import {Child} from '../dom.js' */
+/** @import {Canvass, Target} from '../types.js' */
 
 /** As a step, it makes one point of any range. */
 const WHOLE_RANGE = '3650d';
+const NODES_NAMED = 5;
+const LATEST_MISSING = 'The latest requests may be missing.';
 
 /**
  * @param {string} lead
@@ -21,6 +24,21 @@ export function notice(lead, ...rest) {
 /** @param {string} text */
 export function statusLink(text) {
   return h('a', { href: linkTo('status') }, text);
+}
+
+/**
+ * @param {Canvass | null} answer
+ * @param {string} consequence
+ */
+export function unansweredNotices(answer, consequence) {
+  const nodes = answer?.unanswered ?? [];
+  if (!nodes.length) {
+    return [];
+  }
+  const names = nodes.slice(0, NODES_NAMED).map(({ node }) => node).join(', ');
+  const more = nodes.length - NODES_NAMED;
+  const others = more > 0 ? ` and ${counted(more, 'other node')}` : '';
+  return [notice(`No answer from ${names}${others}.`, `${consequence} `, statusLink('See why'))];
 }
 
 export function lossNotice() {
@@ -76,19 +94,26 @@ async function targetNotices(signal) {
   }
   const reachesNow = !parameter('to') || current().page === 'live';
   const [live, past] = await Promise.all([
-    reachesNow ? get('targets', signal).catch(() => null) : { targets: [] },
+    reachesNow ? get('targets', signal).catch((/** @type {Error} */ error) => error) : null,
     pastTroubles(signal).catch(() => []),
   ]);
-  if (!live) {
-    return [notice('The collector does not answer.', 'The latest requests may be missing.')];
+  if (live instanceof Error) {
+    // Any other cause, such as ClickHouse being away, stops the page too, which then says so.
+    return isStall(live) ? [notice('The collector does not answer.', LATEST_MISSING)] : [];
   }
-  const troubled = live.targets.filter((target) => target.state !== 'ok');
+  const troubled = live?.targets.filter((target) => target.state !== 'ok') ?? [];
   const over = past.filter(({ service }) => !troubled.some((target) => target.service === service));
-  return troubleNotices([
-    ...troubled.map(({ service, pid, state, reason }) =>
-      ({ lead: `${service ?? `Process ${pid}`} is ${state}:`, reason })),
+  const place = (/** @type {Target} */ { node }) => (live?.answered ? ` on ${node}` : '');
+  const troubles = troubleNotices([
+    ...troubled.map((target) => ({
+      lead: `${target.service ?? `Process ${target.pid}`}${place(target)} is ${target.state}:`,
+      reason: target.reason,
+    })),
     ...over.map(({ service, reason }) => ({ lead: `${service} was degraded in this range:`, reason })),
   ]);
+  // These two ask the nodes themselves.
+  const isToldBelow = ['live', 'traces'].includes(current().page);
+  return [...unansweredNotices(isToldBelow ? null : live, LATEST_MISSING), ...troubles];
 }
 
 /** @param {AbortSignal} signal */

@@ -4,6 +4,7 @@ import { h } from '../dom.js';
 import { duration, moment, shortName, size } from '../format.js';
 import { linkTo } from '../state.js';
 import { budgetBar } from './budget.js';
+import { nodeColumns } from './nodes.js';
 import { outcomeBadge, requestName } from './outcome.js';
 import { badge, line, muted } from './parts.js';
 import { Table, numberColumn } from './table.js';
@@ -39,6 +40,7 @@ export function requestTable(requests, { brief = false } = {}) {
     { label: 'Status', cell: outcomeBadge },
     { label: 'Request', class: 'wide', cell: nameCell },
     { label: 'Service', class: 'optional', cell: (request) => muted(request.service) },
+    ...nodeColumns(requests.some((request) => request.node), 'optional'),
     { label: 'Time spent', cell: bar },
     numberColumn('Response', 'response_us', duration),
     numberColumn('Memory', 'memory_peak_bytes', size, 'optional'),

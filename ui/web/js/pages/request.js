@@ -22,6 +22,7 @@ function identity(request) {
     ['Endpoint', h('a', { href: siblings }, request.endpoint)],
     ['Service', request.service],
     ['Version', request.version],
+    ['Node', request.node],
     ['Pod', request.pod],
     ['Host', request.host],
     ['Worker', request.pid?.toString()],

@@ -1,5 +1,6 @@
 import { get } from '../api.js';
-import { NO_TARGETS } from '../components/empty.js';
+import { NO_TARGETS, whyUnknown } from '../components/empty.js';
+import { nodeColumns, nodesCard } from '../components/nodes.js';
 import { pastTroubles } from '../components/notices.js';
 import { badge, card, cardNote, muted } from '../components/parts.js';
 import { Table, numberColumn } from '../components/table.js';
@@ -9,9 +10,10 @@ import { UNKNOWN, count, duration, moment, percent, size } from '../format.js';
 
 /** @import {Tone} from '../components/parts.js' */
 /** @import {Column} from '../components/table.js' */
-/** @import {Export, Status, Target} from '../types.js' */
+/** @import {Answers, Export, Status, Target} from '../types.js' */
 
 const US_PER_S = 1e6;
+const TARGETS_SHOWN = 1000;
 
 /** @type {Record<string, Tone>} */
 const TONES = { ok: 'good', degraded: 'warn', unsupported: 'bad' };
@@ -63,13 +65,18 @@ function budgetNote({ budget_percent: budget }) {
 function costTiles({ collector, server, store }) {
   const uptimeUs = collector.uptime_s === null ? null : collector.uptime_s * US_PER_S;
   const cpu = collector.cpu_us === null ? UNKNOWN : percent(collector.cpu_us, uptimeUs ?? 0);
-  return tiles(
+  const own = [
     tile('Collector', collector.state, uptimeUs !== null && `for ${duration(uptimeUs)}`),
     tile('Its CPU', cpu, 'of one core'),
     tile('With its probes', share(collector.cost_percent), budgetNote(collector)),
     tile('Its memory', size(collector.memory_bytes), 'resident'),
+  ];
+  const isFleet = collector.state === 'fleet';
+  const since = store.oldest ? `since ${moment(store.oldest)}` : 'empty';
+  return tiles(
+    ...(isFleet ? [] : own),
     tile('Web server', size(server.memory_bytes), `and ${duration(server.cpu_us)} of CPU`),
-    tile('Database', size(store.disk_bytes), store.oldest ? `since ${moment(store.oldest)}` : 'empty'),
+    tile(isFleet ? 'ClickHouse' : 'Database', size(store.disk_bytes), since),
   );
 }
 
@@ -88,7 +95,8 @@ function lossesTable({ collector, losses, range_losses: inRange, loss_meanings: 
     { label: 'In this range', class: 'number', cell: (cause) => count(inRange[cause] ?? 0) },
     { label: 'Since the start', class: 'number', cell: sinceStart },
   ];
-  return new Table(columns, causes).element;
+  // A fleet's collectors each have a start of their own.
+  return new Table(collector.state === 'fleet' ? columns.slice(0, -1) : columns, causes).element;
 }
 
 /** @param {Status} status */
@@ -103,23 +111,33 @@ function overflowsCard({ collector: { overflows = {} }, overflow_meanings: meani
   return caps.length > 0 && card('Caps that were reached', [], new Table(columns, caps).element);
 }
 
+/** @param {Answers['targets'] | Error} live */
+function targetsTable(live) {
+  if (live instanceof Error) {
+    return cardNote(whyUnknown(live));
+  }
+  const columns = [...nodeColumns(live.collector === 'fleet'), ...TARGET_COLUMNS];
+  return live.targets.length
+    ? new Table(columns, live.targets, { limit: TARGETS_SHOWN }).element
+    : cardNote(NO_TARGETS[live.collector]);
+}
+
 /** @type {import('../app.js').Page} */
 export async function statusPage(signal) {
   const [status, live, troubles] = await Promise.all([
     get('status', signal),
-    get('targets', signal).catch(() => null),
+    get('targets', signal).catch((/** @type {Error} */ error) => error),
     pastTroubles(signal).catch(() => []),
   ]);
   const past = troubles.map(({ service, reason }) =>
     cardNote(`In this range, ${service} was degraded: ${reason}.`));
-  const targets = live?.targets.length
-    ? new Table(TARGET_COLUMNS, live.targets).element
-    : cardNote(NO_TARGETS[live?.collector ?? 'stalled']);
+  const nodes = status.collector.state === 'fleet' && await get('nodes', signal);
   return {
     title: 'Status',
     content: [
       costTiles(status),
-      card('Targets', [], targets, ...past),
+      nodes && nodesCard(nodes, live instanceof Error ? null : live),
+      card('Targets', [], targetsTable(live), ...past),
       status.exports.length > 0 && card('Exports', [], new Table(EXPORT_COLUMNS, status.exports).element),
       card('Losses', [], lossesTable(status)),
       overflowsCard(status),

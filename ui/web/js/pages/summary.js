@@ -32,7 +32,7 @@ async function slowerWithin(series, signal) {
 /** @param {AbortSignal} signal */
 export async function loadSummary(signal) {
   const timeseries = get('timeseries', signal);
-  const [series, ranking, earlier, { findings }, { errors }, { pools }] = await Promise.all([
+  const [series, ranking, earlier, { findings }, { errors }, pools] = await Promise.all([
     timeseries,
     get('endpoints', signal),
     timeseries.then((answer) => endpointsIn(rangeBefore(answer), signal)),

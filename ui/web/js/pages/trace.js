@@ -2,21 +2,29 @@
 
 import { getTrace } from '../api.js';
 import { emptyState } from '../components/empty.js';
+import { notice, statusLink, unansweredNotices } from '../components/notices.js';
 import { h } from '../dom.js';
 import { current, linkTo, parameter } from '../state.js';
 
 /** @type {import('../app.js').Page} */
 export async function tracePage(signal) {
   const { id } = current();
-  const { state } = await getTrace(id, 'json', signal);
+  const trace = await getTrace(id, 'json', signal);
+  const { state, answered = [] } = trace;
+  const where = answered.length ? ` on ${answered.join(' or ')}` : '';
   const what = parameter('endpoint') || 'a matching request';
   const back = h('a', { href: linkTo(parameter('endpoint') ? 'endpoint' : '') }, 'Go back');
 
   if (state === 'done') {
-    location.replace(linkTo(`requests/${id}`));
+    location.replace(linkTo(`requests/${trace.request_id}`));
   }
+  const nothingCame = `No request to ${what} came in time${where}. `;
+  const promise = `The trace shows here once ${what} has been served${where}.`;
   const content = state === 'expired'
-    ? emptyState('This trace has expired', `No request to ${what} came in time. `, back, ' to ask again.')
-    : emptyState('Waiting for the next request', `The trace shows here once ${what} has been served.`);
-  return { title: 'Trace', content: [content] };
+    ? emptyState('This trace has expired', nothingCame, back, ' to ask again.')
+    : emptyState('Waiting for the next request', promise);
+  const missedNodes = parameter('missed');
+  const missed = missedNodes && notice(`Not started on ${missedNodes}.`, statusLink('See why'));
+  const silent = unansweredNotices(trace, 'The trace may be there.');
+  return { title: 'Trace', content: [missed, ...silent, content] };
 }

@@ -9,7 +9,7 @@ import { toggleTheme } from '../theme.js';
 import { openDialog } from './dialog.js';
 import { showKeys } from './keys.js';
 
-/** @import {Service} from '../types.js' */
+/** @import {FleetNode, Service} from '../types.js' */
 
 /** @type {[string, string][]} values of "from"; the API's default is the empty one */
 const RANGES = [
@@ -102,6 +102,7 @@ export function controls(autoRefresh, onRefresh) {
   const whole = { pod: null, version: null, endpoint: null };
   const namespace = picker('Namespace', (value) => ({ namespace: value, service: null, ...whole }));
   const service = picker('Service', (value) => ({ service: value, ...whole }));
+  const node = picker('Node', (value) => ({ node: value, pod: null }));
   const pod = picker('Pod', (value) => ({ pod: value }));
   const version = picker('Version', (value) => ({ version: value }));
   const range = rangePicker();
@@ -109,21 +110,26 @@ export function controls(autoRefresh, onRefresh) {
   let known = [];
   /** @type {Service[]} */
   let knownPods = [];
+  /** @type {FleetNode[]} */
+  let knownNodes = [];
 
   /**
    * @param {Service[]} [services] those in the range, once they are known
    * @param {Service[]} [pods] of the chosen service
+   * @param {FleetNode[]} [nodes] that run it; none outside a fleet
    */
-  function update(services = known, pods = knownPods) {
+  function update(services = known, pods = knownPods, nodes = knownNodes) {
     known = services;
     knownPods = pods;
+    knownNodes = nodes;
     const near = known.filter((row) => [row.namespace, ''].includes(parameter('namespace')));
     const chosen = known.filter((row) => row.name === parameter('service'));
     offer(namespace, 'namespace', known.flatMap((row) => row.namespace ?? []));
     offer(service, 'service', near.map((row) => row.name));
+    offer(node, 'node', nodes.map((row) => row.name));
     offer(pod, 'pod', pods.flatMap((row) => row.pod ?? []));
     offer(version, 'version', chosen.flatMap((row) => row.version ?? []));
-    for (const select of [namespace, pod, version]) {
+    for (const select of [namespace, node, pod, version]) {
       select.hidden = select.length === 1;
     }
     updateRange(range);
@@ -134,5 +140,5 @@ export function controls(autoRefresh, onRefresh) {
     iconButton('theme', 'Light or dark', toggleTheme),
     iconButton('keys', 'Keys', showKeys),
   ];
-  return { elements: [namespace, service, pod, version, range, autoRefresh, ...buttons], update };
+  return { elements: [namespace, service, node, pod, version, range, autoRefresh, ...buttons], update };
 }

@@ -4,6 +4,9 @@ import { post } from '../api.js';
 import { h } from '../dom.js';
 import { linkTo, parameter } from '../state.js';
 
+/** Their names go into the URL. */
+const MISSED_MAX = 20;
+
 const CHOICES = [
   { label: 'Timeline', body: { mode: 'timeline' } },
   { label: 'Every call, within the usual budget', body: { mode: 'calls' } },
@@ -18,12 +21,15 @@ export function traceButton(signal) {
   const button = h('button', {}, 'Trace the next request');
   const refusal = h('span', { class: 'bad', role: 'alert' });
   const wanted = { service: parameter('service'), endpoint: parameter('endpoint') };
+  const where = parameter('node') ? { node: parameter('node') } : {};
 
   button.addEventListener('click', async () => {
     button.disabled = true;
     try {
-      const { id } = await post('traces', { ...wanted, ...CHOICES[choice.selectedIndex].body }, signal);
-      location.hash = linkTo(`traces/${id}`, { paused: null });
+      const body = { ...wanted, ...where, ...CHOICES[choice.selectedIndex].body };
+      const { id, unanswered = [] } = await post('traces', body, signal);
+      const missed = unanswered.slice(0, MISSED_MAX).map(({ node }) => node).join(', ');
+      location.hash = linkTo(`traces/${id}`, { paused: null, missed });
     } catch (error) {
       refusal.textContent = `No trace was started: ${error instanceof Error ? error.message : error}.`;
       button.disabled = false;

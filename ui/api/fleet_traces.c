@@ -1,0 +1,378 @@
+/*
+ * Traces on a central server. A few nodes are asked for one, and the first that is seen to have finished it
+ * wins: the others are then told to stop waiting. Until the store has the request, that node answers for it.
+ */
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/random.h>
+
+#include "common/clock.h"
+#include "common/memory.h"
+#include "ui/api/fleet.h"
+#include "ui/api/params.h"
+#include "ui/api/trace_ids.h"
+#include "ui/api/traces.h"
+#include "ui/fleet/errands.h"
+
+/* The longest that a node lets a trace wait. */
+#define WAIT_S_MAX 3600
+
+static char *route_with(const char *route, uint64_t id)
+{
+	return memory_printf("%s%016" PRIx64, route, id);
+}
+
+static void add_node(json_t *nodes, const json_t *node)
+{
+	json_array_append_new(nodes, json_pack("{s:O, s:O}", "name", json_object_get(node, "name"), "url",
+	                                       json_object_get(node, "url")));
+}
+
+static uint64_t new_shared_id(void)
+{
+	uint64_t id;
+
+	if (getrandom(&id, sizeof(id), 0) < 0)
+		id = clock_read_ns(CLOCK_REALTIME) * (TRACE_ID_OWN_BITS + 1);
+	return MAX(id & ~TRACE_ID_OWN_BITS, TRACE_ID_OWN_BITS + 1);
+}
+
+/* Keeps the busiest, each with an id of its own, and those that cannot be asked. Returns how many can. */
+static size_t choose(json_t *nodes, json_t *demand, uint64_t shared_id)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < json_array_size(nodes);) {
+		json_t *node = json_array_get(nodes, i);
+
+		if (json_object_get(node, "obstacle")) {
+			i++;
+		} else if (count < TRACE_NODES_MAX) {
+			json_t *body = json_copy(demand);
+
+			json_object_set_new(body, "id", json_from_id(shared_id + ++count));
+			json_object_set_new(node, "body", body);
+			i++;
+		} else {
+			json_array_remove(nodes, i);
+		}
+	}
+	return count;
+}
+
+struct start {
+	json_t *nodes; /* that have taken it */
+	json_int_t wait_s;
+};
+
+static bool take_start(void *context, const json_t *node, json_t *answer)
+{
+	struct start *start = context;
+	json_int_t wait_s = json_integer_value(json_object_get(answer, "wait_s"));
+
+	if (wait_s < 1 || wait_s > WAIT_S_MAX ||
+	    !json_equal(json_object_get(answer, "id"), json_object_get(json_object_get(node, "body"), "id")))
+		return false;
+	start->wait_s = wait_s;
+	add_node(start->nodes, node);
+	return true;
+}
+
+static int read_demand(struct call *call, json_t **ret, json_t **ret_node)
+{
+	int error = fleet_read_body(call, ret, ret_node);
+	const json_t *service = json_object_get(*ret, "service");
+
+	if (error)
+		return error;
+	if (json_object_get(*ret, "id"))
+		return http_reply_error(call->reply, HTTP_BAD_REQUEST,
+		                        "a central server chooses the id itself");
+	if (json_string_length(service))
+		call->filter.service = json_string_value(service);
+	return 0;
+}
+
+int fleet_api_start_trace(struct call *call)
+{
+	CLEANUP(errand_clear) struct errand errand = {.id = new_shared_id(), .nodes = json_array()};
+	struct start start = {.nodes = errand.nodes};
+	CLEANUP(canvass_clear)
+	struct canvass canvass = {.route = "traces", .take = take_start, .context = &start};
+	json_auto_t *demand = NULL;
+	json_auto_t *chosen = NULL;
+	json_auto_t *nodes = NULL;
+	int error = read_demand(call, &demand, &chosen);
+
+	if (!error)
+		error = fleet_find_nodes(call, &nodes);
+	if (error)
+		return error;
+
+	size_t node_count = json_array_size(nodes);
+
+	/* One node has nobody to share with. */
+	if (choose(nodes, demand, errand.id) == 1)
+		errand.id++;
+	fleet_canvass(call, &canvass, nodes);
+	error = fleet_require_an_answer(call, &canvass);
+	if (error)
+		return error;
+	errand.expires_ns = clock_monotonic_ns() + start.wait_s * NS_PER_S;
+	errands_put(call->api->errands, &errand);
+
+	json_t *answer = json_pack("{s:o, s:I, s:I}", "id", json_from_id(errand.id), "wait_s", start.wait_s,
+	                           "node_count", (json_int_t)node_count);
+
+	http_reply_json(call->reply, fleet_with_outcome(answer, &canvass));
+	return 0;
+}
+
+static void cancel(struct call *call, uint64_t id, const json_t *nodes, struct canvass *canvass)
+{
+	CLEANUP(freep) char *route = route_with("traces/cancel/", id);
+	json_auto_t *body = json_object();
+
+	*canvass = (struct canvass){.route = route, .body = body, .ignores_unknown = true};
+	fleet_canvass(call, canvass, nodes);
+	canvass->route = NULL;
+	canvass->body = NULL;
+}
+
+static int find_every_node(struct call *call, json_t **ret)
+{
+	call->filter = (struct filter){.deadline_ns = call->filter.deadline_ns};
+	return fleet_find_nodes(call, ret);
+}
+
+static int refuse_unknown(struct call *call, const struct canvass *canvass)
+{
+	const json_t *first = json_array_get(canvass->unanswered, 0);
+
+	if (!first)
+		return trace_refuse_unknown(call);
+	return http_reply_error(
+		call->reply, HTTP_NOT_FOUND,
+		"there is no trace \"%.100s\", unless on a node that does not answer, such as %.80s",
+		call->path_id, json_string_value(json_object_get(first, "node")));
+}
+
+int fleet_api_cancel_trace(struct call *call)
+{
+	CLEANUP(errand_clear) struct errand errand = {0};
+	CLEANUP(canvass_clear) struct canvass canvass = {0};
+	uint64_t id;
+
+	if (!id_parse(call->path_id, &id))
+		return trace_refuse_unknown(call);
+
+	int error = errands_find(call->api->errands, id, &errand) ? 0 : find_every_node(call, &errand.nodes);
+
+	if (error)
+		return error;
+	cancel(call, id, errand.nodes, &canvass);
+	if (!json_array_size(canvass.answered))
+		return refuse_unknown(call, &canvass);
+	http_reply_json(call->reply, fleet_with_outcome(json_object(), &canvass));
+	return 0;
+}
+
+/* What the nodes say of one trace. */
+struct progress {
+	uint64_t id;
+	json_t *waiting; /* nodes */
+	json_t *knowing; /* those, and the ones where it is done or has expired */
+	json_t *winner;  /* a list of one node, once there is one */
+	uint64_t request_id;
+	json_t *done; /* the winner's answer */
+};
+
+static void progress_clear(struct progress *progress)
+{
+	json_decref(progress->waiting);
+	json_decref(progress->knowing);
+	json_decref(progress->winner);
+	json_decref(progress->done);
+}
+
+/* Of several that have finished, the lowest id wins, as it does in the store. */
+static bool take_done(struct progress *progress, const json_t *node, json_t *answer)
+{
+	const char *text = json_string_value(json_object_get(answer, "request_id"));
+	uint64_t id;
+
+	if (!text || !id_parse(text, &id) || !trace_id_stands_for(progress->id, id) ||
+	    !json_is_array(json_object_get(answer, "functions")) ||
+	    !json_is_object(json_object_get(answer, "tree")))
+		return false;
+	if (progress->done && progress->request_id < id)
+		return true;
+	json_decref(progress->done);
+	progress->done = json_incref(answer);
+	progress->request_id = id;
+	json_object_set(answer, "node", json_object_get(node, "name"));
+	json_array_clear(progress->winner);
+	add_node(progress->winner, node);
+	return true;
+}
+
+static bool take_progress(void *context, const json_t *node, json_t *answer)
+{
+	struct progress *progress = context;
+	const char *state = json_string_value(json_object_get(answer, "state"));
+
+	if (!state)
+		return false;
+	if (strcmp(state, "waiting") == 0)
+		add_node(progress->waiting, node);
+	else if (strcmp(state, "done") == 0 ? !take_done(progress, node, answer)
+	                                    : strcmp(state, "expired") != 0)
+		return false;
+	add_node(progress->knowing, node);
+	return true;
+}
+
+static bool relay_from(struct call *call, const json_t *node, const char *route)
+{
+	size_t bytes;
+	char *body = canvasser_fetch(call->api->canvasser, node, route, call->filter.deadline_ns, &bytes);
+
+	if (body)
+		http_reply_body(call->reply, "application/json", body, bytes);
+	return body != NULL;
+}
+
+static int answer_done(struct call *call, struct progress *progress, const struct trace_format *format)
+{
+	CLEANUP(canvass_clear) struct canvass canvass = {0};
+	CLEANUP(freep)
+	char *route = memory_printf("traces/%016" PRIx64 "?format=%s", progress->request_id, format->name);
+
+	errands_put(call->api->errands, &(struct errand){.id = progress->id,
+	                                                 .request_id = progress->request_id,
+	                                                 .nodes = progress->winner});
+	cancel(call, progress->id, progress->waiting, &canvass);
+	if (!trace_format_is_plain(format))
+		return relay_from(call, json_array_get(progress->winner, 0), route)
+		               ? 0
+		               : http_reply_error(
+					 call->reply, HTTP_UNAVAILABLE,
+					 "that trace is on its way to ClickHouse: try again shortly");
+	json_dumpf(progress->done, call_output(call, "application/json"), JSON_FLAGS);
+	return 0;
+}
+
+/* `errand` has no id if this server does not remember the trace. */
+static int answer_from_nodes(struct call *call, uint64_t id, const struct errand *errand,
+                             const struct trace_format *format)
+{
+	CLEANUP(freep) char *route = route_with("traces/", id);
+	CLEANUP(progress_clear)
+	struct progress progress = {
+		.id = id, .waiting = json_array(), .knowing = json_array(), .winner = json_array()};
+	CLEANUP(canvass_clear)
+	struct canvass canvass = {
+		.route = route, .ignores_unknown = true, .take = take_progress, .context = &progress};
+
+	fleet_canvass(call, &canvass, errand->nodes);
+	if (progress.done)
+		return answer_done(call, &progress, format);
+	if (!errand->id && !json_array_size(progress.knowing))
+		return refuse_unknown(call, &canvass);
+	if (!errand->id && json_array_size(progress.knowing) <= TRACE_NODES_MAX)
+		errands_put(call->api->errands, &(struct errand){.id = id, .nodes = progress.knowing});
+
+	/* A node that is silent now may have shipped it before. */
+	bool has_silent_nodes = errand->id && json_array_size(canvass.unanswered);
+	bool is_waiting = json_array_size(progress.waiting);
+
+	if (errand->id && !errand->request_id && (has_silent_nodes || !is_waiting)) {
+		int error = trace_answer_stored(call, id, format);
+
+		if (error != -ENOENT)
+			return error;
+	}
+	/* One that was finished gets to the store when its node is back. */
+	is_waiting |= has_silent_nodes && (errand->request_id || clock_monotonic_ns() < errand->expires_ns);
+	return trace_answer_unfinished(call, format, is_waiting ? "waiting" : "expired",
+	                               fleet_with_outcome(json_object(), &canvass));
+}
+
+int fleet_api_trace(struct call *call)
+{
+	CLEANUP(errand_clear) struct errand errand = {0};
+	const struct trace_format *format;
+	uint64_t id;
+	int error = trace_read_question(call, &id, &format);
+
+	if (error)
+		return error;
+
+	bool is_remembered = errands_find(call->api->errands, id, &errand);
+
+	/* While it is under way the nodes come first, so that those that still wait are stopped. */
+	if (errand.request_id)
+		id = errand.request_id;
+	if (errand.request_id || !is_remembered) {
+		error = trace_answer_stored(call, id, format);
+		if (error != -ENOENT)
+			return error;
+	}
+	error = is_remembered ? 0 : find_every_node(call, &errand.nodes);
+	return error ? error : answer_from_nodes(call, id, &errand, format);
+}
+
+uint64_t fleet_traced_request(const struct call *call, uint64_t id)
+{
+	CLEANUP(errand_clear) struct errand errand = {0};
+
+	if (call->api->errands)
+		errands_find(call->api->errands, id, &errand);
+	return errand.request_id ? errand.request_id : id;
+}
+
+static bool find_finished(struct call *call, uint64_t id, struct errand *ret)
+{
+	if (!call->api->errands || !errands_find(call->api->errands, id, ret) || !ret->request_id)
+		return false;
+	call_return_reader(call);
+	return true;
+}
+
+bool fleet_relay(struct call *call, uint64_t id, const char *route)
+{
+	CLEANUP(errand_clear) struct errand errand = {0};
+
+	if (!find_finished(call, id, &errand))
+		return false;
+
+	CLEANUP(freep) char *whole = route_with(route, errand.request_id);
+
+	return relay_from(call, json_array_get(errand.nodes, 0), whole);
+}
+
+static bool take_request(void *context, const json_t *node, json_t *answer)
+{
+	if (!json_is_array(json_object_get(answer, "spans")))
+		return false;
+	json_object_set(answer, "node", json_object_get(node, "name"));
+	json_dumpf(answer, call_output(context, "application/json"), JSON_FLAGS);
+	return true;
+}
+
+bool fleet_relay_request(struct call *call, uint64_t id)
+{
+	CLEANUP(errand_clear) struct errand errand = {0};
+
+	if (!find_finished(call, id, &errand))
+		return false;
+
+	CLEANUP(freep) char *route = route_with("requests/", errand.request_id);
+	CLEANUP(canvass_clear)
+	struct canvass canvass = {.route = route, .take = take_request, .context = call};
+
+	fleet_canvass(call, &canvass, errand.nodes);
+	return json_array_size(canvass.answered) > 0;
+}

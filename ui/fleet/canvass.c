@@ -1,0 +1,215 @@
+#include "ui/fleet/canvass.h"
+
+#include <errno.h>
+#include <semaphore.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "common/clock.h"
+#include "common/http_client.h"
+#include "common/memory.h"
+#include "storage/model.h"
+
+/* Further canvasses wait their turn. With the next three, this bounds the memory that nodes can take. */
+#define CANVASSES_MAX 4
+/* Nodes are asked in waves of this many, which share WAVE_BYTES_MAX. A longer answer counts as none. */
+#define WAVE_NODES_MAX 64
+#define WAVE_BYTES_MAX (32 << 20)
+/* Parsed, it is ten times as large. */
+#define ANSWER_BYTES_MAX (4 << 20)
+/* A node takes 2 s to say that its collector is stalled. */
+#define TIMEOUT_MS 3000
+
+#define STATUS_OK 200
+#define STATUS_UNAUTHORIZED 401
+#define STATUS_UNKNOWN 404
+
+struct canvasser {
+	sem_t turns;
+	char *authorization;
+	const char *headers[4];
+};
+
+struct canvasser *canvasser_new(const char *token)
+{
+	struct canvasser *canvasser = memory_new(sizeof(*canvasser));
+
+	sem_init(&canvasser->turns, 0, CANVASSES_MAX);
+	canvasser->authorization = token ? memory_printf("Authorization: Bearer %s", token) : NULL;
+	canvasser->headers[0] = CANVASS_HEADER ": 1";
+	canvasser->headers[1] = "Content-Type: application/json";
+	canvasser->headers[2] = canvasser->authorization;
+	return canvasser;
+}
+
+void canvasser_free(struct canvasser *canvasser)
+{
+	if (!canvasser)
+		return;
+	sem_destroy(&canvasser->turns);
+	free(canvasser->authorization);
+	free(canvasser);
+}
+
+void canvass_clear(struct canvass *canvass)
+{
+	json_decref(TAKE(canvass->answered));
+	json_decref(TAKE(canvass->unanswered));
+}
+
+/* NULL if no turn comes before the deadline. A client of its own leaves no connection open on a node. */
+static struct http_client *take_turn(struct canvasser *canvasser, int64_t deadline_ns)
+{
+	struct timespec deadline = {.tv_sec = deadline_ns / NS_PER_S, .tv_nsec = deadline_ns % NS_PER_S};
+	struct http_client *client = NULL;
+
+	if (sem_clockwait(&canvasser->turns, CLOCK_MONOTONIC, &deadline) == 0 &&
+	    http_client_new(NULL, &client) < 0)
+		sem_post(&canvasser->turns);
+	return client;
+}
+
+static void end_turn(struct canvasser *canvasser, struct http_client *client)
+{
+	if (!client)
+		return;
+	http_client_free(client);
+	sem_post(&canvasser->turns);
+}
+
+static const char *text_of(const json_t *object, const char *name)
+{
+	return json_string_value(json_object_get(object, name));
+}
+
+/* Takes `body` over. */
+static struct http_call call_to(const struct canvasser *canvasser, const json_t *node, const char *route,
+                                const char *body)
+{
+	return (struct http_call){
+		.url = memory_printf("%s/api/v1/%s", text_of(node, "url"), route),
+		.headers = canvasser->headers,
+		.body = body,
+		.body_bytes = body ? strlen(body) : 0,
+		.is_direct = true,
+		.is_never_repeated = body != NULL,
+		.timeout_ms = TIMEOUT_MS,
+		.answer_bytes_max = WAVE_BYTES_MAX,
+	};
+}
+
+static void call_clear(struct http_call *call)
+{
+	http_call_clear(call);
+	free((char *)call->url);
+	free((void *)call->body);
+}
+
+static void report(struct canvass *canvass, const json_t *node, const char *words)
+{
+	CLEANUP(freep) char *cut = memory_printf("%.300s", words);
+	CLEANUP(text_unrefp) struct text *text = text_from(cut);
+
+	json_array_append_new(canvass->unanswered,
+	                      json_pack("{s:s, s:s}", "node", text_of(node, "name"), "error", text->chars));
+}
+
+static void report_refusal(struct canvass *canvass, const json_t *node, long status, const char *words)
+{
+	bool is_about_the_question = status >= 400 && status < 500 && status != STATUS_UNKNOWN;
+
+	if (is_about_the_question && !canvass->refusal_status) {
+		canvass->refusal_status = (int)status;
+		canvass->refusal = json_array_size(canvass->unanswered);
+	}
+	report(canvass, node, words);
+}
+
+static void take_outcome(struct canvass *canvass, const json_t *node, const struct http_call *call)
+{
+	json_auto_t *answer = call->error ? NULL : json_loadb(call->answer, call->answer_bytes, 0, NULL);
+	const char *refusal = text_of(answer, "error");
+
+	if (call->error == -EMSGSIZE) {
+		report(canvass, node, "its answer is too long: choose this node, or one service");
+	} else if (call->error) {
+		report(canvass, node, call->words);
+	} else if (call->status == STATUS_UNAUTHORIZED) {
+		report(canvass, node, "it wants another token: check --node-token-file");
+	} else if (call->status != STATUS_OK && refusal) {
+		if (call->status != STATUS_UNKNOWN || !canvass->ignores_unknown)
+			report_refusal(canvass, node, call->status, refusal);
+	} else if (call->status == STATUS_OK && json_is_object(answer) &&
+	           (!canvass->take || canvass->take(canvass->context, node, answer))) {
+		json_array_append_new(canvass->answered, json_string(text_of(node, "name")));
+	} else {
+		CLEANUP(freep)
+		char *words = memory_printf("its answer (status %ld) is not phpapm's: check its --advertise",
+		                            call->status);
+
+		report(canvass, node, words);
+	}
+}
+
+static void ask_wave(const struct canvasser *canvasser, struct http_client *client, struct canvass *canvass,
+                     const json_t *const *nodes, size_t count)
+{
+	CLEANUP(freep) struct http_call *calls = memory_resize(NULL, count, sizeof(*calls));
+
+	for (size_t i = 0; i < count; i++) {
+		const json_t *own = json_object_get(nodes[i], "body");
+		const json_t *body = own ? own : canvass->body;
+
+		calls[i] = call_to(canvasser, nodes[i], canvass->route,
+		                   body ? json_dumps(body, JSON_COMPACT) : NULL);
+		calls[i].answer_bytes_max = MIN(ANSWER_BYTES_MAX, WAVE_BYTES_MAX / count);
+	}
+	http_client_call(client, calls, count);
+	for (size_t i = 0; i < count; i++) {
+		take_outcome(canvass, nodes[i], &calls[i]);
+		call_clear(&calls[i]);
+	}
+}
+
+void canvass_run(struct canvasser *canvasser, struct canvass *canvass, const json_t *nodes)
+{
+	struct http_client *client = take_turn(canvasser, canvass->deadline_ns);
+	const json_t *wave[WAVE_NODES_MAX];
+	size_t count = 0;
+	const json_t *node;
+	size_t i;
+
+	canvass->answered = json_array();
+	canvass->unanswered = json_array();
+	json_array_foreach(nodes, i, node) {
+		if (text_of(node, "obstacle"))
+			report(canvass, node, text_of(node, "obstacle"));
+		else if (!client || clock_monotonic_ns() > canvass->deadline_ns)
+			report(canvass, node, "there was no time left to ask it: choose a service or a node");
+		else
+			wave[count++] = node;
+		if (count == WAVE_NODES_MAX || (count && i + 1 == json_array_size(nodes))) {
+			ask_wave(canvasser, client, canvass, wave, count);
+			count = 0;
+		}
+	}
+	end_turn(canvasser, client);
+}
+
+char *canvasser_fetch(struct canvasser *canvasser, const json_t *node, const char *route, int64_t deadline_ns,
+                      size_t *ret_bytes)
+{
+	struct http_client *client = take_turn(canvasser, deadline_ns);
+
+	if (!client)
+		return NULL;
+
+	CLEANUP(call_clear) struct http_call call = call_to(canvasser, node, route, NULL);
+
+	http_client_call(client, &call, 1);
+	end_turn(canvasser, client);
+	if (call.error || call.status != STATUS_OK || call.answer[0] != '{')
+		return NULL;
+	*ret_bytes = call.answer_bytes;
+	return TAKE(call.answer);
+}
