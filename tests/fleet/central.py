@@ -22,6 +22,12 @@ class Fleet:
     def api(self):
         return self.central.api
 
+    def end(self):
+        """In this order nobody waits: a node would for a ClickHouse that is gone, and that for its merges."""
+        for node in (self.quick, self.slow):
+            node.collector.stop()
+        self.clickhouse.kill()
+
     def another_central(self, *flags):
         return start_central(self.stack, self.clickhouse.url, *flags)
 

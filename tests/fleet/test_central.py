@@ -30,8 +30,7 @@ def fleet():
         kept = len(fleet.quick.api.rows("requests") + fleet.slow.api.rows("requests"))
         fleet.api.wait_for_rows("requests", lambda shipped: len(shipped) == kept)
         yield fleet
-        # It takes seconds to stop by itself.
-        fleet.clickhouse.kill()
+        fleet.end()
 
 
 def start_trace(api, status=200, **body):

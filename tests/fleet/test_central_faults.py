@@ -41,7 +41,7 @@ def test_a_node_that_is_down_is_named_and_so_is_clickhouse(stack, walk):
     assert "No answer from slow (" in run([PHPAPM, "top", "--url", fleet.api.url, "--once"])
     walk("nodeDown", fleet.api, "slow")
 
-    fleet.clickhouse.kill()
+    fleet.end()
     for route in ("endpoints", "live", "status", "nodes"):
         assert f"cannot reach ClickHouse at {fleet.clickhouse.url}" in ask(fleet.api, route, 503)["error"]
     walk("clickhouseAway", fleet.api)
@@ -67,7 +67,7 @@ def test_tls_credentials_and_the_nodes_token(stack, serve, tmp_path, secret):
     wrong = ["--clickhouse-credentials-file", secret("wrong", "phpapm:s3cret")]
     token = secret("token", "c0rrect-horse-battery-staple")
     shipping = ["--clickhouse", url, "--clickhouse-interval", "200ms", *trust, *right]
-    stack.start(Collector, [serve().fpm.pid], [*shipping, "--node", "guarded", "--token-file", token])
+    node = stack.start(Collector, [serve().fpm.pid], [*shipping, "--node", "guarded", "--token-file", token])
 
     central = start_central(stack, url, *trust, *right, "--node-token-file", token)
     wait_for_nodes(central.api, ["guarded"])
@@ -75,6 +75,7 @@ def test_tls_credentials_and_the_nodes_token(stack, serve, tmp_path, secret):
     refused = ask(start_central(stack, url, *trust, *wrong).api, "endpoints", 503)["error"]
     distrusted = ask(start_central(stack, url, *right).api, "endpoints", 503)["error"]
     targets = rows(central.api, "targets")
+    node.stop()
     clickhouse.kill()
 
     assert [target["node"] for target in targets] == ["guarded"]

@@ -1,7 +1,7 @@
 import { queryString, scope } from './state.js';
 
 /** @import {Parameters} from './state.js' */
-/** @import {Answers, Canvass, RequestDetail, Slices, Trace} from './types.js' */
+/** @import {Answers, Canvass, Progress, RequestDetail, Slices, Trace} from './types.js' */
 
 /**
  * @param {string} route
@@ -60,7 +60,7 @@ export function getRequest(id, signal) {
  * @param {string} id
  * @param {Format} format
  * @param {AbortSignal} signal
- * @returns {Promise<Format extends 'json' ? Trace & Canvass : Slices>}
+ * @returns {Promise<Format extends 'json' ? Trace & Progress : Slices>}
  */
 export function getTrace(id, format, signal) {
   return fetchJson(apiUrl(`traces/${encodeURIComponent(id)}`, { format }), signal);

@@ -131,6 +131,7 @@
  *   count: number}} FleetNode
  */
 /** @typedef {{answered?: string[], unanswered?: {node: string, error: string}[]}} Canvass only in a fleet */
+/** @typedef {Canvass & {request_id: string | null}} Progress */
 /** @typedef {{min_us: number, max_us: number, count: number}} Bucket */
 
 /**
