@@ -32,3 +32,8 @@ static inline int64_t clock_unix_us(void)
 {
 	return clock_read_ns(CLOCK_REALTIME) / NS_PER_US;
 }
+
+static inline struct timespec clock_timespec(int64_t time_ns)
+{
+	return (struct timespec){.tv_sec = time_ns / NS_PER_S, .tv_nsec = time_ns % NS_PER_S};
+}

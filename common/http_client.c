@@ -271,7 +271,8 @@ static void note_outcome(struct transfer *transfer, CURLcode code)
 		snprintf(call->words, sizeof(call->words), "the server hung up without an answer");
 	} else {
 		call->error = code == CURLE_OPERATION_TIMEDOUT ? -ETIMEDOUT : -ENOTCONN;
-		if (!call->words[0])
+		/* Its words can quote a proxy's URL, with a password. */
+		if (!call->words[0] || strchr(call->words, '@'))
 			snprintf(call->words, sizeof(call->words), "%s", curl.easy_strerror(code));
 	}
 }

@@ -41,7 +41,7 @@ static struct histogram_bucket bucket_at(const struct histogram *histogram, size
 /* Makes room for `count` more durations between the two; the caller then fills their buckets. */
 static void extend(struct histogram *histogram, int64_t count, int64_t min_us, int64_t max_us)
 {
-	if (histogram->count == 0 || min_us < histogram->min_us)
+	if (!histogram->buckets || min_us < histogram->min_us)
 		histogram->min_us = min_us;
 	if (max_us > histogram->max_us)
 		histogram->max_us = max_us;

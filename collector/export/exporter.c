@@ -61,11 +61,6 @@ struct exporter *exporter_new_unable(const char *name, const char *url, const ch
 	return exporter;
 }
 
-static struct timespec timespec_of(int64_t time_ns)
-{
-	return (struct timespec){.tv_sec = time_ns / NS_PER_S, .tv_nsec = time_ns % NS_PER_S};
-}
-
 /* Up to a quarter less, so that nodes which start or fail together drift apart. */
 static int64_t with_jitter(int64_t duration_ns)
 {
@@ -99,7 +94,7 @@ static bool await_step(struct exporter *exporter, const struct pace *pace, bool 
 		if (clock_monotonic_ns() >= until_ns)
 			return true;
 
-		struct timespec until = timespec_of(until_ns);
+		struct timespec until = clock_timespec(until_ns);
 		pthread_cond_clockwait(&exporter->finishing, &exporter->lock, CLOCK_MONOTONIC, &until);
 	}
 }
@@ -170,7 +165,7 @@ void exporter_finish(struct exporter *exporter, int64_t deadline_ns)
 
 void exporter_wait(struct exporter *exporter)
 {
-	struct timespec deadline = timespec_of(exporter->deadline_ns);
+	struct timespec deadline = clock_timespec(exporter->deadline_ns);
 
 	if (!exporter->is_started)
 		return;

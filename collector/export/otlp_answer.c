@@ -43,10 +43,15 @@ static void keep_message(const struct otlp_config *config, const char *message, 
 		         quotes_a_secret(config, message) ? "(its words quote a key)" : message);
 }
 
+/* Parsed, JSON can take a hundred times its size. Only the status of a longer answer counts. */
+#define JSON_BYTES_MAX (64 << 10)
+
 static void read_json(const struct otlp_config *config, const struct http_call *call,
                       struct otlp_answer *answer)
 {
-	json_auto_t *body = json_loadb(call->answer, call->answer_bytes, 0, NULL);
+	json_auto_t *body = call->answer_bytes <= JSON_BYTES_MAX
+	                            ? json_loadb(call->answer, call->answer_bytes, 0, NULL)
+	                            : NULL;
 	const json_t *partial = json_object_get(body, "partialSuccess");
 	const json_t *rejected = json_object_get(partial, "rejectedSpans");
 

@@ -36,6 +36,10 @@ static const char *take_parameters(char *parameters, struct address *address)
 			return MOVE_CREDENTIALS;
 		if (after(one, "query=") || after(one, "query_id="))
 			return GIVE_HTTP;
+		if (after(one, "async_insert=") || after(one, "replace_running_query=") ||
+		    after(one, "insert_distributed_sync=") || after(one, "insert_deduplicate="))
+			return "leave the settings of how inserts run to phpapm, whose exact counts rest on "
+			       "them";
 		if (database) {
 			free(address->database);
 			address->database = memory_copy_string(database);

@@ -16,7 +16,7 @@
  * An answer is sent only once it is whole, so that a failure cannot hide behind the status 200. Two inserts
  * can rightly be equal, and one that has been acknowledged must be on its shard.
  */
-#define SETTINGS "wait_end_of_query=1&default_format=RowBinary"
+#define SETTINGS "wait_end_of_query=1&default_format=RowBinary&replace_running_query=0"
 #define INSERT_SETTINGS "&insert_deduplicate=0&insert_distributed_sync=1"
 
 /* For a shipper on a cluster: a replica that lacks an insert from before the last second does not answer. */
@@ -219,9 +219,8 @@ bool connection_next(struct connection *connection, const struct decoder *rows)
 	return !connection->failure && rows->left > 0;
 }
 
-int64_t connection_number(struct connection *connection, const struct sql *sql)
+int64_t connection_take_number(struct connection *connection, struct decoder rows)
 {
-	struct decoder rows = connection_select(connection, sql);
 	int64_t number = rows.left ? (int64_t)take_number(&rows) : 0;
 
 	connection_check(connection, &rows);
@@ -236,14 +235,24 @@ void connection_change_schema(struct connection *connection, const struct sql *s
 		expect_no_answer(connection);
 }
 
+void connection_prepare_inserts(struct connection *connection)
+{
+	CLEANUP(sql_clear) struct sql sql = {0};
+
+	/* Without a database, since there may be none yet. */
+	sql_add(&sql, "SELECT name FROM system.settings WHERE name = 'async_insert'");
+	post(connection, "", &sql.text, false);
+	connection->can_defer_inserts = !connection->failure && connection->call.answer_bytes > 0;
+}
+
 void connection_insert(struct connection *connection, const char *into, struct encoder *rows)
 {
 	CLEANUP(sql_clear) struct sql parameters = {0};
 
 	if (rows->length == 0)
 		return;
-	sql_add(&parameters, "&database=%s" INSERT_SETTINGS "&query=INSERT+INTO+",
-	        connection->address.database);
+	sql_add(&parameters, "&database=%s" INSERT_SETTINGS "%s&query=INSERT+INTO+",
+	        connection->address.database, connection->can_defer_inserts ? "&async_insert=0" : "");
 	for (const char *at = into; *at; at++)
 		sql_add(&parameters, isalnum((unsigned char)*at) || *at == '_' ? "%c" : "%%%02X", *at);
 	sql_add(&parameters, "+FORMAT+RowBinary");

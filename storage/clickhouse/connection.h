@@ -19,6 +19,7 @@ struct connection {
 	/* If set, all statements have this id. ClickHouse runs none while another of that id still runs. */
 	uint64_t lock;
 	int64_t deadline_ns;
+	bool can_defer_inserts;
 	int64_t inserted_ns;   /* when the last insert ended */
 	struct http_call call; /* the last */
 
@@ -48,10 +49,17 @@ char *connection_take_answer(struct connection *connection);
 /* Whether another row follows. An answer that does not fit what was asked for is a failure. */
 bool connection_next(struct connection *connection, const struct decoder *rows);
 void connection_check(struct connection *connection, const struct decoder *data);
-/* Of a statement that yields one number; 0 if it yields none. */
-int64_t connection_number(struct connection *connection, const struct sql *sql);
+/* Of an answer that is one number; 0 if it is empty. */
+int64_t connection_take_number(struct connection *connection, struct decoder rows);
+
+static inline int64_t connection_number(struct connection *connection, const struct sql *sql)
+{
+	return connection_take_number(connection, connection_select(connection, sql));
+}
 
 /* Unless it `waits`, a cluster's servers carry it out when they can. */
 void connection_change_schema(struct connection *connection, const struct sql *sql, bool waits);
+/* Newer servers may hold an insert back in a queue, where no question sees it. This turns that off. */
+void connection_prepare_inserts(struct connection *connection);
 /* `into` is a table with its columns in parentheses. Without rows, it does nothing. Empties `rows`. */
 void connection_insert(struct connection *connection, const char *into, struct encoder *rows);

@@ -8,7 +8,12 @@
 
 /* A period that is larger in memory is settled in slices of its series. One series is never cut. */
 #define SLICE_BYTES_MAX (3 << 20)
+/* More is there only of a lone hour in which one endpoint had over 100,000 stacks, where the node keeps
+ * 16,384. */
+#define READ_BACK_BYTES_MAX ((size_t)48 << 20)
+/* A visit that meets more new names sends them and starts over, but only so often. */
 #define NAME_BYTES_MAX (2 << 20)
+#define NAMING_VISITS_MAX 32
 #define OUTBOX_BYTES_MAX (6 << 20)
 /* What ClickHouse has of the latest periods is remembered, so that it is seldom asked. */
 #define REMEMBERED_MAX 32
@@ -137,6 +142,24 @@ static void add_own_rows(struct sql *sql, const struct ledger *ledger, enum roll
 	        sums_table(kind)->name, SCOPE_ALL, TIER_MINUTE, TIER_LONE_HOUR, ledger->source);
 }
 
+static int64_t ask_number(struct ledger *ledger, const struct sql *sql)
+{
+	return connection_take_number(ledger->connection, connection_select_own(ledger->connection, sql));
+}
+
+/* So it is if an older copy of the database was put back, whose minutes have since been sent as their hour.
+ */
+static bool is_in_lone_hour_there(struct ledger *ledger, const struct slice *slice)
+{
+	CLEANUP(sql_clear) struct sql sql = {0};
+
+	sql_add(&sql, "SELECT count()");
+	add_own_rows(&sql, ledger, slice->kind);
+	sql_add(&sql, " AND tier = %d AND start_s = %" PRId64, TIER_LONE_HOUR,
+	        period_start(slice->period.start_s, HOUR_S));
+	return slice->period.length_s == MINUTE_S && ask_number(ledger, &sql) > 0;
+}
+
 static bool is_empty_there(struct ledger *ledger, const struct slice *slice)
 {
 	int64_t *empty_from_s = &ledger->empty_from_s[slice->kind];
@@ -146,11 +169,7 @@ static bool is_empty_there(struct ledger *ledger, const struct slice *slice)
 
 		sql_add(&sql, "SELECT max(start_s + if(tier = %d, %d, %d))", TIER_MINUTE, MINUTE_S, HOUR_S);
 		add_own_rows(&sql, ledger, slice->kind);
-
-		struct decoder row = connection_select_own(ledger->connection, &sql);
-
-		*empty_from_s = row.left ? (int64_t)take_number(&row) : 0;
-		connection_check(ledger->connection, &row);
+		*empty_from_s = ask_number(ledger, &sql);
 	}
 	return slice->period.start_s >= *empty_from_s;
 }
@@ -180,20 +199,22 @@ static void wait_for_recent(struct ledger *ledger, const struct slice *slice)
 	outbox_send(ledger->outbox);
 	memset(ledger->recent, 0, sizeof(ledger->recent));
 
-	int64_t until_ns = ledger->connection->inserted_ns + SHIPPER_PAUSE_NS;
-	struct timespec until = {.tv_sec = until_ns / NS_PER_S, .tv_nsec = until_ns % NS_PER_S};
+	struct timespec until = clock_timespec(ledger->connection->inserted_ns + SHIPPER_PAUSE_NS);
 
 	while (ledger->connection->address.cluster &&
 	       clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL) == EINTR)
 		continue;
 }
 
-static void read_back(struct ledger *ledger, const struct slice *slice, struct tally *tally)
+/* False if the two sides cannot be compared. The slice is then left as ClickHouse has it. */
+static bool read_back(struct ledger *ledger, const struct slice *slice, struct tally *tally)
 {
 	const struct sums_table *table = sums_table(slice->kind);
 	CLEANUP(sql_clear) struct sql sql = {0};
 
 	wait_for_recent(ledger, slice);
+	if (is_in_lone_hour_there(ledger, slice))
+		return false;
 	sql_add(&sql, "SELECT " LABEL_COLUMNS ", query, subject");
 	sums_add_aggregates(&sql, table, true);
 	add_own_rows(&sql, ledger, slice->kind);
@@ -203,7 +224,8 @@ static void read_back(struct ledger *ledger, const struct slice *slice, struct t
 	        slice->period.start_s, end_s(slice), slice->low, slice->high);
 	if (slice->period.length_s == MINUTE_S)
 		sql_add(&sql, " AND tier = %d", TIER_MINUTE);
-	sql_add(&sql, " GROUP BY " LABEL_COLUMNS ", query, subject");
+	sql_add(&sql, " GROUP BY " LABEL_COLUMNS ", query, subject LIMIT %zu",
+	        READ_BACK_BYTES_MAX / sizeof(struct tally_line) + 1);
 	for (struct decoder rows = connection_select_own(ledger->connection, &sql);
 	     connection_next(ledger->connection, &rows);) {
 		CLEANUP(measures_clear) struct measures measures = {0};
@@ -212,8 +234,14 @@ static void read_back(struct ledger *ledger, const struct slice *slice, struct t
 		key.query = take_number(&rows);
 		key.subject = take_number(&rows);
 		sums_take_measures(&rows, table, true, &measures);
-		tally_add(tally, &key, &measures);
+		if (tally_find(tally, &key))
+			decoder_fail(&rows);
+		else
+			tally_add(tally, &key, &measures);
+		if (tally->size_bytes > READ_BACK_BYTES_MAX)
+			return false;
 	}
+	return true;
 }
 
 /* One visit to the spool. */
@@ -223,6 +251,7 @@ struct gathering {
 	struct tally tally;
 	uint64_t lowest; /* of the marks that it met */
 	uint64_t highest;
+	bool may_start_over;
 	bool is_too_large;
 	bool has_too_many_names;
 };
@@ -251,7 +280,8 @@ static bool take_rollup(void *context, const struct spool_rollup *rollup)
 	gathering->highest = MAX(gathering->highest, mark_of(rollup->series));
 	gathering->is_too_large =
 		gathering->tally.size_bytes > SLICE_BYTES_MAX && gathering->lowest < gathering->highest;
-	gathering->has_too_many_names = outbox_name_bytes(gathering->outbox) > NAME_BYTES_MAX;
+	gathering->has_too_many_names =
+		gathering->may_start_over && outbox_name_bytes(gathering->outbox) > NAME_BYTES_MAX;
 	return !gathering->is_too_large && !gathering->has_too_many_names;
 }
 
@@ -352,8 +382,9 @@ static void balance(struct ledger *ledger, const struct slice *slice, const stru
 	CLEANUP(tally_clear) struct tally there = {0};
 	int64_t *empty_from_s = &ledger->empty_from_s[slice->kind];
 
-	if (!recall(ledger, slice, &there) && !is_empty_there(ledger, slice))
-		read_back(ledger, slice, &there);
+	if (!recall(ledger, slice, &there) && !is_empty_there(ledger, slice) &&
+	    !read_back(ledger, slice, &there))
+		return;
 	/* A spool that has less has evicted some. One that has as much has only summed light stacks. */
 	if (slice->kind != ROLLUP_PROFILE || weight_of(here, table) > weight_of(&there, table)) {
 		if (slice->kind == ROLLUP_PROFILE)
@@ -390,13 +421,16 @@ static void gather(struct ledger *ledger, struct gathering *gathering, int64_t m
 {
 	struct spool_visitor visitor = {wants_series, take_rollup, gathering};
 	const struct slice *slice = gathering->slice;
+	int visits = 0;
 
 	do {
 		if (gathering->has_too_many_names)
 			outbox_send_names(ledger->outbox);
 		tally_clear(&gathering->tally);
-		*gathering =
-			(struct gathering){.outbox = ledger->outbox, .slice = slice, .lowest = UINT64_MAX};
+		*gathering = (struct gathering){.outbox = ledger->outbox,
+		                                .slice = slice,
+		                                .lowest = UINT64_MAX,
+		                                .may_start_over = ++visits < NAMING_VISITS_MAX};
 		check_spool(ledger,
 		            spool_rollups(ledger->spool, slice->kind, minute_s, bookmark, &visitor, ret));
 	} while (gathering->has_too_many_names && !gathering->is_too_large && !ledger->connection->failure);

@@ -13,18 +13,11 @@ void nodes_find_sources(struct fleet_read *read)
 	CLEANUP(sql_clear) struct sql sql = {0};
 
 	sql_add(&sql,
-	        "SELECT source FROM nodes GROUP BY source HAVING argMax(name_id, seen_s) = %" PRIu64
+	        "SELECT source FROM nodes GROUP BY source HAVING argMax(name_id, beat) = %" PRIu64
 	        " ORDER BY max(seen_s) DESC LIMIT %d",
 	        id_of_chars(read->filter.node), SOURCES_PER_NODE_MAX);
 	FOR_EACH_ROW(rows, read, &sql)
 		*ARRAY_APPEND(read->sources, read->source_count) = take_number(&rows);
-}
-
-static struct text *take_text(struct decoder *rows)
-{
-	struct decoder chars = take_string(rows);
-
-	return text_new((const char *)chars.next, chars.left);
 }
 
 void nodes_name_requests(struct fleet_read *read, struct request **requests, const uint64_t *sources,
@@ -34,7 +27,7 @@ void nodes_name_requests(struct fleet_read *read, struct request **requests, con
 
 	if (count == 0)
 		return;
-	sql_add(&sql, "SELECT source, argMax(name, seen_s) FROM nodes WHERE source IN ");
+	sql_add(&sql, "SELECT source, argMax(name, beat) FROM nodes WHERE source IN ");
 	sql_add_ids(&sql, sources, count);
 	sql_add(&sql, " GROUP BY source");
 	FOR_EACH_ROW(rows, read, &sql) {
@@ -125,11 +118,11 @@ int fleet_nodes(struct reader *reader, const struct filter *filter, struct node_
 	struct activities served = read_activities(&read, ROLLUP_REQUESTS);
 	struct activities watched = read_activities(&read, ROLLUP_POOL);
 
-	sql_add(&sql, "SELECT source, argMax(name, seen_s) AS last_name, argMax(url, seen_s), "
-	              "argMax(phpapm_version, seen_s),"
+	sql_add(&sql, "SELECT source, argMax(name, beat) AS last_name, argMax(url, beat), "
+	              "argMax(phpapm_version, beat),"
 	              " max(seen_s) AS last_s FROM nodes GROUP BY source");
 	if (filter->node)
-		sql_add(&sql, " HAVING argMax(name_id, seen_s) = %" PRIu64, id_of_chars(filter->node));
+		sql_add(&sql, " HAVING argMax(name_id, beat) = %" PRIu64, id_of_chars(filter->node));
 	sql_add(&sql, " ORDER BY last_name, last_s DESC LIMIT %d", SOURCES_MAX);
 	FOR_EACH_ROW(rows, &read, &sql) {
 		uint64_t source = take_number(&rows);

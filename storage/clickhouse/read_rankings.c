@@ -65,7 +65,8 @@ static struct ranking *rank(struct fleet_read *read, struct grouping grouping)
 		sums_take_measures(&rows, table, grouping.selection.with_histogram, &group->measures);
 		histogram_bytes += group->measures.totals.latency.length * sizeof(int64_t);
 		/* The last row that is read only tells that the list is cut. */
-		if (histogram_bytes >= GROUPS_HISTOGRAM_BYTES_MAX && rows.left > 0) {
+		if ((histogram_bytes >= GROUPS_HISTOGRAM_BYTES_MAX || ranking->read_count > wanted) &&
+		    rows.left > 0) {
 			wanted = ranking->read_count - 1;
 			break;
 		}

@@ -55,7 +55,7 @@ static struct weighed *read_weights(struct fleet_read *read, size_t *count)
 	select_sums(&sql, read, (struct selection){.kind = ROLLUP_PROFILE}, "subject");
 	/* A stack that a node has since summed under FRAME_OTHER is left with nothing. */
 	sql_add(&sql,
-	        " GROUP BY subject HAVING sum(cpu_samples) != 0 OR sum(wall_us) != 0"
+	        " GROUP BY subject HAVING sum(cpu_samples) > 0 OR sum(wall_us) > 0"
 	        " ORDER BY sum(cpu_samples) * %" PRId64 " + sum(wall_us) DESC, subject LIMIT %zu",
 	        stack_heaviness(1, 0), read->filter.limit + 1);
 	FOR_EACH_ROW(rows, read, &sql) {
@@ -105,8 +105,8 @@ static bool fill_stacks(struct fleet_read *read, const struct weighed *weights, 
 		is_whole &= stack != NULL;
 		frames += stack ? stack->depth : 0;
 		if (stack)
-			profile->rows[profile->count++] =
-				(struct stack_weight){stack, weights[i].cpu_samples, weights[i].wall_us};
+			profile->rows[profile->count++] = (struct stack_weight){
+				stack, MAX(weights[i].cpu_samples, 0), MAX(weights[i].wall_us, 0)};
 	}
 	return is_whole;
 }

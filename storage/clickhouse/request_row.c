@@ -193,12 +193,7 @@ static struct stack *find_stack(void *context, uint64_t number)
 
 static struct text *decode_own_text(struct decoder *data)
 {
-	if (!decode_number(data))
-		return NULL;
-
-	struct decoder chars = take_string(data);
-
-	return text_new((const char *)chars.next, chars.left);
+	return decode_number(data) ? take_text(data) : NULL;
 }
 
 static void decode_head(struct request *request, struct listed *listed, struct decoder *data)

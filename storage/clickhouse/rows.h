@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "storage/codec.h"
+#include "storage/model.h"
 
 /* The lowest `bytes` of the number. */
 static inline void put_sized(struct encoder *rows, uint64_t number, size_t bytes)
@@ -73,6 +74,13 @@ static inline uint64_t take_number(struct decoder *rows)
 static inline struct decoder take_string(struct decoder *rows)
 {
 	return take_bytes(rows, decode_number(rows));
+}
+
+static inline struct text *take_text(struct decoder *rows)
+{
+	struct decoder chars = take_string(rows);
+
+	return text_new((const char *)chars.next, chars.left);
 }
 
 /* An array's items, each of that size. */

@@ -1,7 +1,9 @@
 #include "storage/clickhouse/schema.h"
 
 #include <errno.h>
+#include <sys/param.h>
 
+#include "common/clock.h"
 #include "common/memory.h"
 #include "storage/rollup.h"
 
@@ -121,15 +123,21 @@ void fleet_schema_migrate(struct connection *connection, const struct fleet_sche
 
 int64_t fleet_schema_retain(struct connection *connection, int64_t wanted_s, bool insists)
 {
-	int64_t retention_s =
-		number(connection, "SELECT argMax(value, set_s) FROM settings WHERE name = 'retention_s'");
+	CLEANUP(sql_clear) struct sql sql = {0};
+
+	/* A replica that lacked the setting would have data dropped by the default. */
+	sql_add(&sql, "SELECT argMax(value, set_s) FROM settings WHERE name = 'retention_s'");
+
+	int64_t retention_s = connection_take_number(connection, connection_select_own(connection, &sql));
 
 	if (wanted_s && wanted_s != retention_s && (insists || retention_s == 0)) {
 		set(connection, "retention_s", wanted_s);
 		retention_s = wanted_s;
 	}
 
-	int64_t now_s = number(connection, "SELECT toInt64(now())");
+	/* A clock that has jumped ahead would expire everything. It takes two. */
+	int64_t server_s = number(connection, "SELECT toInt64(now())");
+	int64_t now_s = MAX(MIN(server_s, clock_unix_us() / US_PER_S), 0);
 
 	return period_start(now_s - (retention_s > 0 ? retention_s : DEFAULT_RETENTION_S), DAY_S);
 }

@@ -46,7 +46,7 @@ void fleet_schema_migrate(struct connection *connection, const struct fleet_sche
 
 /*
  * Sets the retention, unless `wanted_s` is 0; one that was set before is replaced only if it `insists`.
- * Returns the start of the first day that is kept, by the server's clock.
+ * Returns the start of the first day that is kept, by both the server's clock and ours.
  */
 int64_t fleet_schema_retain(struct connection *connection, int64_t wanted_s, bool insists);
 void fleet_schema_drop_before(struct connection *connection, const struct fleet_schema *schema,

@@ -3,9 +3,11 @@
  * minute again changes nothing (ledger.h), and a request that is sent twice is one row to the readers.
  */
 #include <errno.h>
+#include <sys/param.h>
 
 #include "common/clock.h"
 #include "common/memory.h"
+#include "storage/clickhouse/heartbeat.h"
 #include "storage/clickhouse/ledger.h"
 #include "storage/clickhouse/schema.h"
 
@@ -14,37 +16,29 @@
 #define REQUESTS_PER_STEP 2000
 #define REQUEST_BYTES_PER_STEP (4 << 20)
 
-#define HEARTBEAT_NS (NODE_SEEN_S * NS_PER_S / 2)
 #define RETENTION_INTERVAL_NS (HOUR_S * NS_PER_S)
 
-/* A power cut can take the last writes from either side. So it goes on from about two minutes earlier. */
+/* A power cut can take the last writes from either side. So it goes on from two minutes and 1 MiB earlier. */
 #define REWOUND_BATCHES 120
 #define REWOUND_POSITIONS (1 << 20)
-
-struct place {
-	struct spool_change change; /* the last that was settled */
-	int64_t position;
-};
-
-static const struct place beginning = {.change = {.minute_s = INT64_MIN}};
 
 struct shipper {
 	struct connection connection;
 	struct spool *spool;
-	struct text *node;
-	char *node_url;
+	struct heartbeat *heartbeat;
 	int64_t retention_s;
 	int64_t requests_sent;
 	bool has_claim;
-	bool has_been_seen;
 	int64_t next_drop_ns;
 
 	/* These last from one failure to the next. */
 	struct outbox *outbox;
 	struct ledger *ledger;
-	struct place place;
+	struct spool_change change; /* the last that was settled */
+	int64_t position;
+	struct place resumed; /* before the rewind. No earlier place is recorded, or rewinds would add up */
+	bool is_catching_up;
 	int64_t kept_from_s;
-	int64_t next_heartbeat_ns;
 	int64_t next_retention_ns;
 };
 
@@ -53,8 +47,7 @@ int shipper_open(const struct shipper_config *config, struct shipper **ret)
 	struct shipper *shipper = memory_new(sizeof(*shipper));
 	int error = connection_open(&shipper->connection, &config->server);
 
-	shipper->node = text_from(config->node);
-	shipper->node_url = memory_copy_string(config->node_url ? config->node_url : "");
+	shipper->heartbeat = heartbeat_new(&shipper->connection, config->node, config->node_url);
 	shipper->retention_s = config->retention_s;
 	if (!error)
 		error = spool_open(config->db_path, &shipper->spool);
@@ -71,7 +64,6 @@ static void forget_progress(struct shipper *shipper)
 {
 	ledger_free(TAKE(shipper->ledger));
 	outbox_free(TAKE(shipper->outbox));
-	shipper->next_heartbeat_ns = 0;
 	shipper->next_retention_ns = 0;
 }
 
@@ -80,10 +72,9 @@ void shipper_free(struct shipper *shipper)
 	if (!shipper)
 		return;
 	forget_progress(shipper);
+	heartbeat_free(shipper->heartbeat);
 	connection_close(&shipper->connection);
 	spool_free(shipper->spool);
-	text_unref(shipper->node);
-	free(shipper->node_url);
 	free(shipper);
 }
 
@@ -102,115 +93,55 @@ static void check_spool(struct shipper *shipper, int error)
 	ledger_check_spool(&shipper->connection, shipper->spool, error);
 }
 
-/* The place that was last recorded for this database. */
-static struct place ask_for_place(struct shipper *shipper)
+static void resume(struct shipper *shipper, const struct spool_state *state)
 {
 	struct connection *connection = &shipper->connection;
-	CLEANUP(sql_clear) struct sql sql = {0};
-	struct place place = beginning;
 
-	sql_add(&sql,
-	        "SELECT name_id, batch, minute_s, position FROM nodes WHERE source = %" PRIu64
-	        " ORDER BY seen_s DESC, batch DESC LIMIT 1",
-	        connection->lock);
-	for (struct decoder rows = connection_select(connection, &sql); connection_next(connection, &rows);) {
-		/* Before this process has written, another name is only this node's former one. */
-		if (take_number(&rows) != shipper->node->id && shipper->has_been_seen)
-			connection_fail(
-				connection, -EEXIST,
-				"another node ships a copy of this node's database, as after cloning a "
-				"machine; stop phpapm here, remove the database, and start it again");
-		place.change.batch = take_number(&rows);
-		place.change.minute_s = (int64_t)take_number(&rows);
-		place.position = (int64_t)take_number(&rows);
-	}
-	return place;
-}
-
-static void resume(struct shipper *shipper)
-{
-	struct connection *connection = &shipper->connection;
-	struct spool_state state = {0};
-
-	check_spool(shipper, spool_state(shipper->spool, &state));
-	connection->lock = state.id;
+	connection->lock = state->id;
+	connection_prepare_inserts(connection);
 	fleet_schema_migrate(connection, &current_fleet_schema);
 
-	struct place place = ask_for_place(shipper);
+	struct place place = heartbeat_resume(shipper->heartbeat);
 
-	/* A place beyond the spool's end means that an older copy of the database was put back. */
-	shipper->place = beginning;
-	if (place.change.batch > REWOUND_BATCHES && place.change.batch <= state.last_batch)
-		shipper->place.change.batch = place.change.batch - REWOUND_BATCHES;
-	if (place.position > REWOUND_POSITIONS && place.position <= state.next_position)
-		shipper->place.position = place.position - REWOUND_POSITIONS;
-	shipper->outbox = outbox_new(connection, state.id);
-	shipper->ledger = ledger_new(connection, shipper->spool, shipper->outbox, state.id);
-}
-
-static char *own_url(const struct shipper *shipper)
-{
-	const char *url = shipper->node_url;
-	const char *mark = strstr(url, SHIPPER_OWN_ADDRESS);
-	const char *address = shipper->connection.call.local_address;
-	bool is_v6 = strchr(address, ':');
-
-	if (!mark)
-		return memory_copy_string(url);
-	return memory_printf("%.*s%s%s%s%s", (int)(mark - url), url, is_v6 ? "[" : "", address,
-	                     is_v6 ? "]" : "", mark + strlen(SHIPPER_OWN_ADDRESS));
-}
-
-static void send_heartbeat(struct shipper *shipper)
-{
-	CLEANUP(encoder_clear) struct encoder row = {0};
-
-	ask_for_place(shipper);
-
-	CLEANUP(freep) char *url = own_url(shipper);
-
-	put_number(&row, shipper->connection.lock);
-	put_string(&row, shipper->node->chars, shipper->node->length);
-	put_number(&row, shipper->node->id);
-	put_string(&row, url, strlen(url));
-	put_string(&row, PHPAPM_VERSION, strlen(PHPAPM_VERSION));
-	put_number(&row, shipper->place.change.batch);
-	put_number(&row, shipper->place.change.minute_s);
-	put_number(&row, shipper->place.position);
-	connection_insert(&shipper->connection,
-	                  "nodes (source, name, name_id, url, phpapm_version, batch, minute_s, position)",
-	                  &row);
-	shipper->has_been_seen |= !shipper->connection.failure;
+	/* Beyond the spool's end, it means that an older copy of the database was put back. */
+	if (place.batch > state->last_batch || place.position > state->next_position || place.position < 0)
+		place = (struct place){0};
+	shipper->resumed = place;
+	shipper->change = (struct spool_change){place.batch - MIN(place.batch, REWOUND_BATCHES), INT64_MIN};
+	shipper->position = MAX(place.position - REWOUND_POSITIONS, 0);
+	shipper->outbox = outbox_new(connection, state->id);
+	shipper->ledger = ledger_new(connection, shipper->spool, shipper->outbox, state->id);
 }
 
 static void do_chores(struct shipper *shipper)
 {
+	struct place place = {MAX(shipper->change.batch, shipper->resumed.batch),
+	                      MAX(shipper->position, shipper->resumed.position)};
 	int64_t now_ns = clock_monotonic_ns();
 
 	if (now_ns >= shipper->next_retention_ns) {
 		/* Only at the start, or two nodes that disagree would undo each other's setting for ever. */
-		shipper->kept_from_s = fleet_schema_retain(&shipper->connection, shipper->retention_s,
-		                                           !shipper->has_been_seen);
+		bool insists = !heartbeat_has_beaten(shipper->heartbeat);
+
+		shipper->kept_from_s =
+			fleet_schema_retain(&shipper->connection, shipper->retention_s, insists);
 		shipper->next_retention_ns = now_ns + RETENTION_INTERVAL_NS;
 	}
-	if (now_ns >= shipper->next_heartbeat_ns) {
-		send_heartbeat(shipper);
-		shipper->next_heartbeat_ns = now_ns + HEARTBEAT_NS;
-	}
+	heartbeat_keep(shipper->heartbeat, place, shipper->is_catching_up);
 }
 
-/* Whether more waits. */
+/* This and the next return whether more waits. */
 static bool settle_minutes(struct shipper *shipper)
 {
 	struct spool_change changes[MINUTES_PER_STEP];
 	size_t count = 0;
 
-	check_spool(shipper, spool_changes(shipper->spool, shipper->place.change, changes,
-	                                   ARRAY_LENGTH(changes), &count));
+	check_spool(shipper,
+	            spool_changes(shipper->spool, shipper->change, changes, ARRAY_LENGTH(changes), &count));
 	for (size_t i = 0; i < count && !shipper->connection.failure; i++) {
 		if (changes[i].minute_s >= shipper->kept_from_s)
 			ledger_settle(shipper->ledger, changes[i].minute_s);
-		shipper->place.change = changes[i];
+		shipper->change = changes[i];
 	}
 	return count == ARRAY_LENGTH(changes);
 }
@@ -218,12 +149,12 @@ static bool settle_minutes(struct shipper *shipper)
 static bool add_requests(struct shipper *shipper, const struct spool_state *state, int64_t *ret_count)
 {
 	struct batch *batch = batch_new();
-	int64_t before = shipper->place.position;
-	int error = spool_requests(shipper->spool, &shipper->place.position, REQUESTS_PER_STEP,
+	int64_t before = shipper->position;
+	int error = spool_requests(shipper->spool, &shipper->position, REQUESTS_PER_STEP,
 	                           REQUEST_BYTES_PER_STEP, batch);
 
 	/* A damaged request is passed over. Damage that cannot be passed is a failure. */
-	check_spool(shipper, error == -EUCLEAN && shipper->place.position > before ? 0 : error);
+	check_spool(shipper, error == -EUCLEAN && shipper->position > before ? 0 : error);
 	for (size_t i = 0; i < batch->request_count; i++) {
 		const struct request *request = batch->requests[i];
 
@@ -233,7 +164,7 @@ static bool add_requests(struct shipper *shipper, const struct spool_state *stat
 		++*ret_count;
 	}
 	batch_free(batch);
-	return shipper->place.position < state->next_position;
+	return shipper->position < state->next_position;
 }
 
 /* A failure is told once an hour, and holds up nothing else. */
@@ -263,16 +194,14 @@ int shipper_step(struct shipper *shipper)
 		connection_fail(connection, -EBUSY, "another process is still shipping this node's database");
 		return connection->failure;
 	}
-	if (!shipper->ledger)
-		resume(shipper);
-	do_chores(shipper);
 	check_spool(shipper, spool_state(shipper->spool, &state));
-
-	/* In this order, a request that is counted is also there. */
-	bool more = settle_minutes(shipper);
-
+	if (!shipper->ledger)
+		resume(shipper, &state);
+	do_chores(shipper);
+	/* In this order, a request that is counted is also there, unless there is a backlog. */
+	shipper->is_catching_up = settle_minutes(shipper);
 	if (!connection->failure)
-		more |= add_requests(shipper, &state, &request_count);
+		shipper->is_catching_up |= add_requests(shipper, &state, &request_count);
 	outbox_send(shipper->outbox);
 	if (connection->failure) {
 		forget_progress(shipper);
@@ -280,5 +209,5 @@ int shipper_step(struct shipper *shipper)
 	}
 	shipper->requests_sent += request_count;
 	drop_old_days(shipper);
-	return connection->failure ? connection->failure : more;
+	return connection->failure ? connection->failure : shipper->is_catching_up;
 }

@@ -37,6 +37,9 @@ static const struct figure loss_figures[] = {{"count", SUM(totals.count)}};
 static const struct figure stack_figures[] = {{"cpu_samples", SUM(totals.count)},
                                               {"wall_us", SUM(totals.total_us)}};
 
+_Static_assert(sizeof(struct measures) == 30 * sizeof(int64_t),
+               "a new measure needs a column, to be shipped");
+
 #define MINUTES (1 << TIER_MINUTE | 1 << TIER_LONE_HOUR)
 #define HOURS (MINUTES | 1 << TIER_HOUR)
 #define ALL_TIERS (HOURS | 1 << TIER_10_MINUTES | 1 << TIER_6_HOURS)

@@ -38,8 +38,8 @@ static const struct table_definition first_tables[] = {
 	{"request_details", "day_s Int64, id UInt64, source UInt64, summary String, detail String",
          "ReplacingMergeTree", "day_s", "id, source", 128, "source"},
 	{"nodes",
-         "source UInt64, seen_s Int64 DEFAULT toInt64(now()), name String, name_id UInt64, url String, "
-         "phpapm_version String, batch UInt64, minute_s Int64, position Int64",
+         "source UInt64, beat UInt64, run UInt64, seen_s Int64 DEFAULT toInt64(now()), name String, "
+         "name_id UInt64, url String, phpapm_version String, batch UInt64, position Int64",
          "ReplacingMergeTree", "seen_s", "source", 1024, "source"},
 	{"settings", "name String, value Int64, set_s Int64 DEFAULT toInt64(now())", "MergeTree", NULL,
          "name", 1024, "cityHash64(name)"},

@@ -206,17 +206,55 @@ static void what_the_node_expires_stays_in_the_fleet(void **state)
 	assert_int_equal(profile->request_count, 2);
 }
 
-static void a_server_that_lost_everything_gets_it_again(void **state)
+static void a_server_that_lost_everything_gets_it_again_from_each_node(void **state)
 {
 	struct fixture *fixture = *state;
+	CLEANUP(fixture_freep) struct fixture *other = fleet_join(fixture, "web-2");
 
 	for (int i = 1; i <= 200; i++)
 		write_one_of_each(fixture, EPOCH_US + i * US_PER_S, i);
 	fixture_ship(fixture);
+	fixture_store(other);
+	fixture_ship(other);
 	fleet_sql(fixture, "DROP DATABASE %s", strrchr(fixture->fleet_url, '/') + 1);
+	/* The other node makes the tables again, before this one has met their absence. */
+	assert_true(shipper_step(other->shipper) < 0);
+	fixture_ship(other);
 	write_one_of_each(fixture, EPOCH_US, 500);
-	assert_true(shipper_step(fixture->shipper) < 0);
+	assert_int_equal(shipper_step(fixture->shipper), -ESTALE);
 	assert_fleet_equals_node(fixture);
+}
+
+static void failures_in_a_row_do_not_move_the_place_back(void **state)
+{
+	struct fixture *fixture = *state;
+
+	write_one_of_each(fixture, EPOCH_US, 1);
+	fixture_ship(fixture);
+	fleet_sql(fixture,
+	          "INSERT INTO nodes (source, beat, batch) SELECT source, beat + 1, 1000 FROM nodes");
+	batch_count_loss(fixture->batch, EPOCH_US, "ring_full", 1);
+	assert_int_equal(store_add_batch(fixture->store, 1001, fixture->batch), 0);
+	fleet_sql(fixture, "DROP TABLE loss_sums");
+	shipper_free(TAKE(fixture->shipper));
+	for (int i = 0; i < 3; i++)
+		assert_true(shipper_step(fixture_shipper(fixture)) < 0);
+	assert_int_equal(fleet_sql(fixture, "SELECT max(beat) FROM nodes"), 5);
+	assert_int_equal(fleet_sql(fixture, "SELECT argMax(batch, beat) FROM nodes"), 1000);
+}
+
+static void an_old_copys_minutes_do_not_add_to_their_hour(void **state)
+{
+	struct fixture *fixture = *state;
+	CLEANUP(fixture_freep) struct fixture *copy = fleet_join(fixture, fixture->node);
+	CLEANUP(freep) char *copying = memory_printf("VACUUM INTO '%s'", copy->path);
+
+	write_one_of_each(fixture, EPOCH_US + 5 * MINUTE_US, 1);
+	fixture_sql(fixture->path, copying);
+	write_one_of_each(fixture, EPOCH_US + DAY_US, 2);
+	fixture_finish_maintenance(fixture, EPOCH_US + DAY_US);
+	fixture_ship(fixture);
+	assert_int_equal(fixture_request_count(fixture_reader(copy)), 2);
 }
 
 static void a_second_shipper_waits_for_the_first_to_end(void **state)
@@ -252,13 +290,6 @@ static void a_new_database_adds_to_its_node(void **state)
 	assert_int_equal(nodes->rows->request_count, 2);
 }
 
-/* Heartbeats are told apart by the second. Real ones are further apart than that. */
-static void wait_for_next_second(const struct fixture *fixture)
-{
-	while (fleet_sql(fixture, "SELECT toInt64(now()) - max(seen_s) FROM nodes") == 0)
-		usleep(50000);
-}
-
 static void a_renamed_node_counts_once_and_a_copied_one_is_told(void **state)
 {
 	struct fixture *fixture = *state;
@@ -268,10 +299,9 @@ static void a_renamed_node_counts_once_and_a_copied_one_is_told(void **state)
 	write_one_of_each(fixture, EPOCH_US, 1);
 	fixture_ship(fixture);
 	fixture_sql(fixture->path, copying);
-	wait_for_next_second(fixture);
 	assert_fleet_equals_node(copy);
 
-	fleet_interrupt(fixture);
+	assert_int_equal(shipper_step(fixture->shipper), -EEXIST);
 	assert_int_equal(shipper_step(fixture->shipper), -EEXIST);
 	assert_non_null(strstr(shipper_error(fixture->shipper), "copy of this node's database"));
 }
@@ -284,7 +314,9 @@ int main(void)
 		STORE_TEST(a_minute_too_large_for_memory_goes_in_slices),
 		STORE_TEST(stacks_that_the_node_sums_up_later_count_once),
 		STORE_TEST(what_the_node_expires_stays_in_the_fleet),
-		STORE_TEST(a_server_that_lost_everything_gets_it_again),
+		STORE_TEST(a_server_that_lost_everything_gets_it_again_from_each_node),
+		STORE_TEST(failures_in_a_row_do_not_move_the_place_back),
+		STORE_TEST(an_old_copys_minutes_do_not_add_to_their_hour),
 		STORE_TEST(a_second_shipper_waits_for_the_first_to_end),
 		STORE_TEST(a_new_database_adds_to_its_node),
 		STORE_TEST(a_renamed_node_counts_once_and_a_copied_one_is_told),

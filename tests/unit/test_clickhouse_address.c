@@ -19,8 +19,7 @@ static void urls_are_read_as_people_type_them(void **state)
 		{"[::1]", "http://[::1]:8123/ phpapm - "},
 		{"http://[::1]:8124/apm_2", "http://[::1]:8124/ apm_2 - "},
 		{"https://proxy/a/b/?database=apm", "https://proxy/a/b/ apm - "},
-		{"http://ch:8123?cluster=eu-1&async_insert=1&",
-	         "http://ch:8123/ phpapm eu-1 &async_insert=1"},
+		{"http://ch:8123?cluster=eu-1&max_threads=2&", "http://ch:8123/ phpapm eu-1 &max_threads=2"},
 	};
 
 	(void)state;
@@ -50,6 +49,7 @@ static void a_wrong_url_gets_its_remedy(void **state)
 		{"http://ch/?query=DROP", "HTTP interface"},
 		{"http://ann:secret@ch", "--clickhouse-credentials-file"},
 		{"http://ch/?Password=secret", "--clickhouse-credentials-file"},
+		{"http://ch/?async_insert=1", "exact counts"},
 		{"http://ch/a/b", "?database="},
 		{"http://ch/a`b", "name the database"},
 		{"http://ch/?database=", "name the database"},

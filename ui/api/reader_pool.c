@@ -60,7 +60,7 @@ void reader_pool_free(struct reader_pool *pool)
 
 struct reader *reader_pool_take(struct reader_pool *pool, int64_t deadline_ns)
 {
-	struct timespec deadline = {.tv_sec = deadline_ns / NS_PER_S, .tv_nsec = deadline_ns % NS_PER_S};
+	struct timespec deadline = clock_timespec(deadline_ns);
 	struct reader *reader = NULL;
 	int error = 0;
 
