@@ -296,7 +296,8 @@ paths:
           name: step
           in: query
           description: >
-            Seconds, or a duration such as 5m; by default a 120th of the range. It is raised to whole
+            Seconds, or a duration such as 5m; by default a 120th of the range, which a fleet's server
+            rounds down to whole 10 minutes or hours if it is that long. It is raised to whole
             minutes, to whole hours for data that is kept by the hour, and until there are at most 1,500.
             With steps of an hour or more, the range counts in whole hours.
           schema: {type: string}

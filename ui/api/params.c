@@ -6,11 +6,13 @@
 #include "common/clock.h"
 #include "common/memory.h"
 #include "common/units.h"
+#include "storage/rollup.h"
 #include "ui/formats/times.h"
 
 #define DEFAULT_RANGE_US (US_PER_S * 15 * 60)
 /* About as many as a chart has room for. */
 #define DEFAULT_STEP_COUNT 120
+#define FLEET_PERIOD_S 600
 #define ID_DIGITS 16
 /* Keeps arithmetic on steps far from overflow. A longer one is refused. */
 #define SECONDS_MAX (INT64_C(3650) * 24 * 3600)
@@ -60,6 +62,9 @@ int param_step(struct call *call, int64_t *ret)
 	int64_t range_s = (call->filter.to_unix_us - call->filter.from_unix_us) / US_PER_S;
 
 	*ret = range_s < DEFAULT_STEP_COUNT ? 1 : range_s / DEFAULT_STEP_COUNT;
+	/* A fleet's store has sums of these lengths, which a step can take in place of their minutes. */
+	if (api_is_fleet(call->api) && *ret >= FLEET_PERIOD_S)
+		*ret -= *ret % (*ret >= HOUR_S ? HOUR_S : FLEET_PERIOD_S);
 	return param_seconds(call, "step", ret);
 }
 
