@@ -14,22 +14,23 @@
 	"scope UInt8, tier UInt8, source UInt64, start_s Int64, " LABELS ", query UInt64, subject UInt64, " \
 	"sender FixedString(8), first_minute_s" MIN ", last_minute_s" MAX ", "
 #define SUMS_KEY "scope, tier, source, start_s, service, version, namespace, pod, endpoint, query, subject"
-#define SUMS(figures) \
-	SUMS_COLUMNS figures, "SummingMergeTree", "start_s", SUMS_KEY, 1024, "cityHash64(sender)"
+/* The index has a row in memory for each `granularity` rows, and a read takes that many at least. */
+#define SUMS(granularity, figures) \
+	SUMS_COLUMNS figures, "SummingMergeTree", "start_s", SUMS_KEY, granularity, "cityHash64(sender)"
 
 static const struct table_definition first_tables[] = {
 	{"names", "day_s Int64, id UInt64, text String, parts Array(UInt64)", "ReplacingMergeTree", "day_s",
          "id", 128, "id"},
 	{"request_sums",
-         SUMS("count Int64, total_us Int64, errors Int64, timed_count Int64, memory_peak_bytes" MAX
-              ", last_unix_us" MAX ", cpu_us Int64, runqueue_us Int64, db_us Int64, cache_us Int64, "
-              "http_us Int64, io_us Int64, lock_us Int64, sleep_us Int64, other_us Int64" HISTOGRAM)},
-	{"query_sums", SUMS("count Int64, total_us Int64" HISTOGRAM)},
-	{"failure_sums", SUMS("count Int64, last_unix_us" MAX)},
-	{"finding_sums", SUMS("count Int64, total_us Int64, repeats Int64")},
-	{"pool_sums", SUMS(GAUGE("busy") GAUGE("idle") GAUGE("queued") "last_unix_us" MAX)},
-	{"loss_sums", SUMS("count Int64")},
-	{"stack_sums", SUMS("cpu_samples Int64, wall_us Int64")},
+         SUMS(128, "count Int64, total_us Int64, errors Int64, timed_count Int64, memory_peak_bytes" MAX
+                   ", last_unix_us" MAX ", cpu_us Int64, runqueue_us Int64, db_us Int64, cache_us Int64, "
+                   "http_us Int64, io_us Int64, lock_us Int64, sleep_us Int64, other_us Int64" HISTOGRAM)},
+	{"query_sums", SUMS(2048, "count Int64, total_us Int64" HISTOGRAM)},
+	{"failure_sums", SUMS(1024, "count Int64, last_unix_us" MAX)},
+	{"finding_sums", SUMS(1024, "count Int64, total_us Int64, repeats Int64")},
+	{"pool_sums", SUMS(1024, GAUGE("busy") GAUGE("idle") GAUGE("queued") "last_unix_us" MAX)},
+	{"loss_sums", SUMS(1024, "count Int64")},
+	{"stack_sums", SUMS(8192, "cpu_samples Int64, wall_us Int64")},
 	{"requests",
          "failed UInt8, " LABELS
          ", end_us Int64, id UInt64, source UInt64, start_us Int64, response_us Int64, "
