@@ -13,7 +13,7 @@ from .workbench import Workbench, write_database
 
 NODES = 100
 OVERVIEW_MS_MAX = 1000
-# Both ends of the range lie as far from the borders of the longer periods as they can on the whole.
+# Off the borders of the longer periods, so that a read needs rows of every length.
 TIME_OF_DAY_S = 14 * 3600 + 34 * 60 + 15
 SIZE_MINUTES = 20
 MERGE_TIMEOUT_S = 1800

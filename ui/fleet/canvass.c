@@ -60,7 +60,7 @@ void canvass_clear(struct canvass *canvass)
 /* NULL if no turn comes before the deadline. A client of its own leaves no connection open on a node. */
 static struct http_client *take_turn(struct canvasser *canvasser, int64_t deadline_ns)
 {
-	struct timespec deadline = {.tv_sec = deadline_ns / NS_PER_S, .tv_nsec = deadline_ns % NS_PER_S};
+	struct timespec deadline = clock_timespec(deadline_ns);
 	struct http_client *client = NULL;
 
 	if (sem_clockwait(&canvasser->turns, CLOCK_MONOTONIC, &deadline) == 0 &&
