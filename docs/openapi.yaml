@@ -556,8 +556,11 @@ components:
       type: array
       items:
         type: object
-        required: [node, error]
-        properties: {node: {type: string}, error: {type: string}}
+        required: [node, error, only_ships]
+        properties:
+          node: {type: string}
+          error: {type: string}
+          only_ships: {type: boolean, description: It has no address. Its stored data is up to date.}
 
     Frame:
       type: object

@@ -1,6 +1,7 @@
 """A server process with a folder and a log of its own."""
 
 import contextlib
+import itertools
 import os
 import random
 import signal
@@ -8,7 +9,7 @@ import socket
 import subprocess
 import time
 from pathlib import Path
-from typing import Callable, Mapping, Sequence, TypeVar
+from typing import Callable, Iterator, Mapping, Sequence, TypeVar
 
 T = TypeVar("T")
 
@@ -44,9 +45,21 @@ def port_is_free(port: int) -> bool:
     return True
 
 
+def _own_ports() -> Iterator[int]:
+    """Below the ephemeral range, where no outgoing connection can take one before its server does."""
+    # A port can stay unbound for a while, so tests that run side by side each have their own.
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    ports = list(range(20000 + worker, 32000, int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1"))))
+    random.shuffle(ports)
+    return itertools.cycle(ports)
+
+
+_PORTS = _own_ports()
+
+
 def free_port() -> int:
-    """A port below the ephemeral range, where no outgoing connection can take it before its server does."""
-    return next(filter(port_is_free, random.sample(range(20000, 32000), 1000)))
+    """None comes twice before thousands of others have."""
+    return next(filter(port_is_free, _PORTS))
 
 
 def run(command: Sequence[str | Path], stdin: str = "") -> str:

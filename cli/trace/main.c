@@ -133,7 +133,10 @@ static int await(struct client *client, const char *route, json_t **ret)
 
 	warn_of_nodes(*ret);
 	if (strcmp(member_text(*ret, "state"), "done") != 0)
-		return log_failure(-ETIMEDOUT, "no request matched in time: check --path, or raise --wait");
+		return log_failure(-ETIMEDOUT, "no request matched in time: check --path, or raise --wait%s",
+		                   json_object_get(*ret, "answered")
+		                           ? "; only a few nodes wait, so give --service or --node"
+		                           : "");
 	return 0;
 }
 

@@ -196,7 +196,10 @@ static void describe_http(struct builder *builder, const char *known_methods, Ot
 	const char *target =
 		request->series->endpoint ? strstr(request->series->endpoint->chars, " /") : NULL;
 
-	span->name = kept(builder, memory_printf("%s%s", is_known ? method : "HTTP", target ? target : ""));
+	/* What --route-param adds is no part of a route. */
+	span->name =
+		kept(builder, memory_printf("%s%.*s", is_known ? method : "HTTP",
+	                                    target ? (int)strcspn(target, "?") : 0, target ? target : ""));
 	attribute_string(attributes, "http.request.method", is_known ? method : "_OTHER");
 	if (!is_known && strcmp(method, "OTHER") != 0)
 		attribute_string(attributes, "http.request.method_original", method);

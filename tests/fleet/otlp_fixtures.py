@@ -53,6 +53,10 @@ def certify(folder, name):
     return certificate, key
 
 
+# An exporter's pauses grow to 30 s while its server is away.
+RESUME_TIMEOUT_S = 90
+
+
 def wait_for_export(api, **fields):
     """Returns the one export in `status` once it has these fields. True stands for any text."""
 
@@ -61,4 +65,4 @@ def wait_for_export(api, **fields):
         found = {key: bool(export[key]) if value is True else export[key] for key, value in fields.items()}
         return found == fields and export
 
-    return wait_until(matching, f"an export with {fields}")
+    return wait_until(matching, f"an export with {fields}", RESUME_TIMEOUT_S)

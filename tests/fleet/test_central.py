@@ -160,9 +160,11 @@ def test_the_node_that_gets_the_request_traces_it_and_the_other_stops_waiting(fl
 
 def test_a_trace_that_clickhouse_lacks_so_far_comes_from_its_node(fleet):
     started = start_trace(fleet.api, path="/early")
-    # A node ships its requests into this table, which is replaced here by one that refuses them.
-    fleet.clickhouse.query("RENAME TABLE phpapm.requests TO phpapm.kept")
-    fleet.clickhouse.query("CREATE VIEW phpapm.requests AS SELECT * FROM phpapm.kept")
+    # A node ships its requests into this table first. It is replaced by one that can only be read.
+    fleet.clickhouse.query("RENAME TABLE phpapm.request_details TO phpapm.kept")
+    fleet.clickhouse.query(
+        "CREATE TABLE phpapm.request_details AS phpapm.kept ENGINE = Merge(phpapm, 'kept')"
+    )
     try:
         fleet.quick.site.get("/early?sleep_us=20000")
 
@@ -171,10 +173,11 @@ def test_a_trace_that_clickhouse_lacks_so_far_comes_from_its_node(fleet):
         early = [ask(fleet.api, route) for route in routes]
         slices = fleet.api.get(routes[0], format="slices")
         profile = ask(fleet.api, "profile", request=trace["request_id"], kind="wall")
-        assert rows(fleet.api, "requests", endpoint="GET /early") == []
+        stored = f"SELECT count() FROM phpapm.kept WHERE id = {int(trace['request_id'], 16)}"
+        assert fleet.clickhouse.query(stored) == "0"
     finally:
-        fleet.clickhouse.query("DROP TABLE phpapm.requests")
-        fleet.clickhouse.query("RENAME TABLE phpapm.kept TO phpapm.requests")
+        fleet.clickhouse.query("DROP TABLE phpapm.request_details")
+        fleet.clickhouse.query("RENAME TABLE phpapm.kept TO phpapm.request_details")
 
     fleet.api.wait_for_rows("requests", endpoint="GET /early")
     assert (trace["state"], trace["node"]) == ("done", "quick")

@@ -83,3 +83,18 @@ def test_tls_credentials_and_the_nodes_token(stack, serve, tmp_path, secret):
     assert "--clickhouse-credentials-file" in refused
     assert "s3cret" not in refused
     assert "--clickhouse-ca-file" in distrusted
+
+
+def test_a_node_that_only_ships_is_no_cause_for_alarm(stack, walk):
+    fleet = start_fleet(stack)
+    fleet.slow.collector.stop()
+    # Its last heartbeat, as from a node that listens on a loopback which is not ClickHouse's.
+    fleet.clickhouse.query(
+        "INSERT INTO phpapm.nodes (source, beat, name, name_id) SELECT source, max(beat) + 1, any(name),"
+        " any(name_id) FROM phpapm.nodes WHERE name = 'slow' GROUP BY source"
+    )
+
+    [node] = ask(fleet.api, "live")["unanswered"]
+
+    assert (node["node"], node["only_ships"]) == ("slow", True)
+    walk("nodeOnlyShips", fleet.api, "slow")

@@ -49,10 +49,7 @@ class Member(ClickHouse):
 def cluster(stack):
     """The first two are one shard."""
     keeper = stack.start(ZooKeeper)
-    ports = set()
-    while len(ports) < 8:
-        ports.add(free_port())
-    ports = list(ports)
+    ports = [free_port() for _ in range(8)]
     shards = "".join(SHARD.format("".join(map(REPLICA.format, pair))) for pair in (ports[:2], ports[2:4]))
     return [
         stack.start(Member, more_config=MEMBER.format(
@@ -93,8 +90,11 @@ def test_counts_are_exact_across_shards_and_replicas(stack, watch, cluster):
     wait_for_counts({"web-1": 5, "web-2": 7})
 
     # With a replica gone, a node starts again and has to ask what the cluster has of it.
+    for node in (first, second):
+        node.collector.stop()
+    for table in cluster[0].query("SHOW TABLES FROM phpapm LIKE '%local'").split():
+        cluster[0].query(f"SYSTEM SYNC REPLICA phpapm.{table}", SET_UP_TIMEOUT_S)
     cluster[1].kill()
-    first.collector.stop()
     first.collector.start()
     first.site.get_all(["/orders/3"] * 3)
     wait_for_counts({"web-1": 8, "web-2": 7})

@@ -5,12 +5,11 @@ import time
 from collections import Counter
 
 import pytest
+from otlp_fixtures import RESUME_TIMEOUT_S
 
 from bench.stack import ClickHouse, wait_until
 from bench.stack.viewer import Viewer
 
-# A shipper's pauses grow while ClickHouse is away.
-RESUME_TIMEOUT_S = 90
 BURST = 20
 
 

@@ -93,7 +93,8 @@ static void only_a_path_is_a_route(void **state)
 
 	assert_string_equal(json_string_value(at(resources, "0" SPANS "0/name")), "GET");
 	assert_string_equal(attribute(resources, "0" SPANS "1", "http.route"), "(absent)");
-	assert_string_equal(json_string_value(at(resources, "0" SPANS "2/name")),
+	assert_string_equal(json_string_value(at(resources, "0" SPANS "2/name")), "GET /ajax.php");
+	assert_string_equal(attribute(resources, "0" SPANS "2", "phpapm.endpoint"),
 	                    "GET /ajax.php?action=save");
 	assert_string_equal(attribute(resources, "0" SPANS "2", "http.route"), "/ajax.php");
 }

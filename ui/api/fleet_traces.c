@@ -289,8 +289,14 @@ static int answer_from_nodes(struct call *call, uint64_t id, const struct errand
 	bool is_waiting = json_array_size(progress.waiting);
 
 	if (errand->id && !errand->request_id && (has_silent_nodes || !is_waiting)) {
+		CLEANUP(canvass_clear) struct canvass cancelling = {0};
 		int error = trace_answer_stored(call, id, format);
 
+		/* So it is too if the node that finished it has an answer too long to pass on. */
+		if (!error) {
+			call_return_reader(call);
+			cancel(call, id, progress.waiting, &cancelling);
+		}
 		if (error != -ENOENT)
 			return error;
 	}

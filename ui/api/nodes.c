@@ -120,9 +120,11 @@ int fleet_find_nodes(struct call *call, json_t **ret)
 
 	qsort(list->rows, list->count, sizeof(*list->rows), by_request_count);
 	for (const struct node_row *row = list->rows; row < list->rows + list->count; row++)
-		json_array_append_new(*ret, json_pack("{s:o, s:o, s:s*}", "name", untrusted_json(row->name),
-		                                      "url", untrusted_json(row->url), "obstacle",
-		                                      obstacle_of(call, row, owners)));
+		json_array_append_new(*ret,
+		                      json_pack("{s:o, s:b, s:o, s:s*}", "name", untrusted_json(row->name),
+		                                "only_ships", !row->url && is_reporting(call, row), "url",
+		                                untrusted_json(row->url), "obstacle",
+		                                obstacle_of(call, row, owners)));
 	return 0;
 }
 

@@ -111,7 +111,9 @@ static void report(struct canvass *canvass, const json_t *node, const char *word
 	CLEANUP(text_unrefp) struct text *text = text_from(cut);
 
 	json_array_append_new(canvass->unanswered,
-	                      json_pack("{s:s, s:s}", "node", text_of(node, "name"), "error", text->chars));
+	                      json_pack("{s:s, s:s, s:b}", "node", text_of(node, "name"), "error",
+	                                text->chars, "only_ships",
+	                                json_is_true(json_object_get(node, "only_ships"))));
 }
 
 static void report_refusal(struct canvass *canvass, const json_t *node, long status, const char *words)

@@ -31,7 +31,7 @@ struct canvass {
 
 	/* The outcome. */
 	json_t *answered;   /* names */
-	json_t *unanswered; /* {node, error} */
+	json_t *unanswered; /* {node, error, only_ships}; the last is passed on from the node */
 	int refusal_status; /* of the first node that found fault with the question itself, or 0 */
 	size_t refusal;     /* its place in `unanswered` */
 };

@@ -38,8 +38,7 @@ int snapshot_gather_totals(struct snapshot *snapshot, struct client *client, con
 		return error;
 	/* With a stalled collector this fails alone, and what is stored is still worth showing. */
 	error = client_get(client, "targets", parameters, &targets);
-	/* A central server has no collector to blame. */
-	if (error && (error != -EREMOTEIO || strstr(client_error(client), "ClickHouse")))
+	if (error && (error != -EREMOTEIO || !strstr(client_error(client), "the collector does not answer")))
 		return error;
 	replace(&snapshot->summary, json_incref(json_object_get(series, "summary")));
 	replace(&snapshot->targets, targets);
@@ -99,6 +98,19 @@ static char *target_warning(const struct snapshot *snapshot, const json_t *targe
 	                     member_text(target, "state"), member_text(target, "reason"));
 }
 
+/* That is how they were set up, and must hide no other warning. */
+static bool all_only_ship(const json_t *unanswered)
+{
+	const json_t *node;
+	size_t i;
+
+	json_array_foreach(unanswered, i, node) {
+		if (!json_is_true(json_object_get(node, "only_ships")))
+			return false;
+	}
+	return true;
+}
+
 char *snapshot_warning(const struct snapshot *snapshot)
 {
 	const char *loss = snapshot->lossy ? "Data was lost in this range: counts may be low. " : "";
@@ -109,7 +121,7 @@ char *snapshot_warning(const struct snapshot *snapshot)
 		return memory_printf("%sThe collector does not answer: it is stopped or short of CPU.", loss);
 
 	CLEANUP(freep) char *unanswered = unanswered_words(snapshot->targets);
-	if (unanswered)
+	if (unanswered && !all_only_ship(json_object_get(snapshot->targets, "unanswered")))
 		return memory_printf("%s%s", loss, unanswered);
 
 	const json_t *store = json_object_get(snapshot->status, "store");
@@ -122,7 +134,7 @@ char *snapshot_warning(const struct snapshot *snapshot)
 		if (strcmp(member_text(target, "state"), "ok") != 0)
 			return target_warning(snapshot, target, loss);
 	}
-	return loss[0] ? memory_printf("%sThe Status page says why.", loss) : NULL;
+	return loss[0] ? memory_printf("%sThe Status page says why.", loss) : TAKE(unanswered);
 }
 
 const char *snapshot_why_empty(const struct snapshot *snapshot, enum view_id view)

@@ -63,6 +63,16 @@ export async function nodeDown({ page, argument }) {
   await card(page, 'Nodes').getByRole('row', { name: new RegExp(`^${argument} no .*connect`) }).waitFor();
 }
 
+/** @param {Walk} walk its argument is a node that has no address */
+export async function nodeOnlyShips({ page, argument }) {
+  const notice = page.locator('.notice', { hasText: `No answer from ${argument}.` });
+  await open(page, '');
+  await page.waitForLoadState('networkidle');
+  assert.equal(await notice.count(), 0);
+  await open(page, 'live');
+  await notice.waitFor();
+}
+
 /** @param {Walk} walk */
 export async function clickhouseAway({ page, problems }) {
   for (const path of ['', 'live', 'status']) {

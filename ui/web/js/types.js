@@ -130,7 +130,8 @@
  * @typedef {{name: string, url: string | null, version: string, last_seen: string, reporting: boolean,
  *   count: number}} FleetNode
  */
-/** @typedef {{answered?: string[], unanswered?: {node: string, error: string}[]}} Canvass only in a fleet */
+/** @typedef {{node: string, error: string, only_ships: boolean}} Unanswered */
+/** @typedef {{answered?: string[], unanswered?: Unanswered[]}} Canvass only in a fleet */
 /** @typedef {Canvass & {request_id: string | null}} Progress */
 /** @typedef {{min_us: number, max_us: number, count: number}} Bucket */
 

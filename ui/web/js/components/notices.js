@@ -113,7 +113,8 @@ async function targetNotices(signal) {
   ]);
   // These two ask the nodes themselves.
   const isToldBelow = ['live', 'traces'].includes(current().page);
-  return [...unansweredNotices(isToldBelow ? null : live, LATEST_MISSING), ...troubles];
+  const unanswered = isToldBelow ? [] : live?.unanswered?.filter((node) => !node.only_ships);
+  return [...unansweredNotices({ unanswered }, LATEST_MISSING), ...troubles];
 }
 
 /** @param {AbortSignal} signal */
