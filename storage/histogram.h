@@ -33,7 +33,7 @@ struct histogram_bucket {
 	int64_t low_us; /* both ends belong to the bucket */
 	int64_t high_us;
 	int64_t count;
-	uint32_t number; /* the same on every machine, and below 65,536 */
+	int64_t number; /* the same on every machine, and below 65,536 */
 };
 
 /* The next bucket that is not empty, shortest first. Start with `*cursor` at 0. False at the end. */
