@@ -210,11 +210,14 @@ def test_a_wall_profile_has_cpu_and_waits_together(watched, sent):
     own = watched.api.stacks(kind="wall", request=request["id"])
     endpoint = watched.api.stacks(kind="wall", endpoint=request["endpoint"])
     service = watched.api.stacks(kind="wall", service=request["service"])
+    samples = watched.api.stacks(kind="cpu", request=request["id"])
 
     assert own.total() == pytest.approx(request["wall_us"], rel=0.02)
     for leaf, kind in leaves.items():
         [stack] = [stack for stack in own if stack[-1] == leaf]
-        assert request["time_us"][kind] / 2 < own[stack] <= request["time_us"][kind] + 1
+        # A sample can fall into the function that waits, which then has its share of the CPU time too.
+        waited_us = own[stack] - request["time_us"]["cpu"] * samples[stack] / samples.total()
+        assert request["time_us"][kind] / 2 < waited_us <= request["time_us"][kind] + 1 + samples[stack]
         assert own[stack] < endpoint[stack] == service[stack]
     assert any(stack[-1] == "spin" for stack in own)
     assert service.total() > endpoint.total()
