@@ -22,13 +22,17 @@ class Chdb(ClickHouse):
     def start(self):
         script = REPOSITORY / "tests/fleet/chdb/server.js"
         self.spawn([shutil.which("node"), script, self.folder, str(self.port)])
-        self.wait_for(self.answers, "chdb to start")
+        # It has half a gigabyte to load.
+        wait_until(lambda: self.check_alive() or self.answers(), "chdb to start", 180)
 
 
 @pytest.fixture(scope="module", params=[ClickHouse, Chdb])
 def engine(request):
     with Stack() as stack:
-        yield stack.start(request.param)
+        server = stack.start(request.param)
+        yield server
+        # A clean stop would wait for the merges of dozens of databases.
+        server.kill()
 
 
 @pytest.mark.parametrize("program", PROGRAMS)
