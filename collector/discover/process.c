@@ -46,8 +46,14 @@ void process_identify(struct attacher *attacher, struct process *process)
 	process->identified = true;
 	process->is_apache = php.binary && php.binary->is_apache;
 	if (!php.binary || !(php.binary->build || process->is_apache) ||
-	    process_stat_read(process->pid, &stat) < 0 || stat.zombie)
+	    process_stat_read(process->pid, &stat) < 0 || stat.zombie) {
+		/* It may just have forked a daemon and ended. That fork has to be read first. */
+		if (!process->was_missed && access(php.path.text, F_OK) < 0) {
+			process->was_missed = true;
+			process->identified = false;
+		}
 		return;
+	}
 
 	/* An exec is reported before the new program is mapped. */
 	process->identified = stat.code_start && stat.stack_start;

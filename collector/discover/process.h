@@ -14,9 +14,10 @@ struct process {
 	int64_t gone_ns;  /* it is kept for a moment, for records that are still in the ring */
 	bool predates_us;
 	bool identified;
-	bool is_native; /* it is not PHP, but is profiled */
-	bool is_apache; /* even without PHP in it, its children may have that */
-	bool forked;    /* from a process of its image, as we watched */
+	bool was_missed; /* it had no executable at the first look */
+	bool is_native;  /* it is not PHP, but is profiled */
+	bool is_apache;  /* even without PHP in it, its children may have that */
+	bool forked;     /* from a process of its image, as we watched */
 
 	struct container *container; /* NULL if it is in none, or is nothing to us */
 	struct image *image;         /* NULL unless it runs PHP */
