@@ -12,6 +12,16 @@ function shownNs(page) {
   return to - from;
 }
 
+/**
+ * The browser tells of a new URL a moment after the key or the mouse that made it.
+ * @param {Walk['page']} page
+ * @param {(shown: number) => boolean} condition
+ */
+async function waitUntilShown(page, condition) {
+  await page.waitForURL(() => condition(shownNs(page)), { waitUntil: 'commit' });
+  return shownNs(page);
+}
+
 /** @param {Walk} walk its argument is the URL of a request that computes fib(15) */
 export async function traceButton({ page, argument }) {
   await open(page, `endpoint?service=www&endpoint=${encodeURIComponent('GET /traces/fib.php')}`);
@@ -29,13 +39,13 @@ export async function traceButton({ page, argument }) {
 
   const chart = card(page, 'Flame chart').getByRole('img');
   await drag(chart, 0.4, 0.6);
-  const dragged = shownNs(page);
+  const dragged = await waitUntilShown(page, Number.isFinite);
   await chart.hover({ position: { x: 300, y: 30 } });
   await page.getByRole('tooltip').getByText('fib', { exact: true }).waitFor();
   await chart.press('+');
-  assert(Math.abs(shownNs(page) - dragged / 2) < 2);
+  await waitUntilShown(page, (shown) => Math.abs(shown - dragged / 2) < 2);
   await chart.press('Escape');
-  assert.equal(shownNs(page), Infinity);
+  await waitUntilShown(page, (shown) => shown === Infinity);
 
   await page.getByRole('searchbox').fill('json');
   assert.equal(await functions.locator('tbody tr').count(), 1);
